@@ -1,0 +1,1 @@
+"""The cotrust command and what only a laptop needs."""

@@ -1,0 +1,1 @@
+"""The virtual cell: devices faked at the wire."""

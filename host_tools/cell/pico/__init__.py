@@ -1,0 +1,1 @@
+"""A virtual Pico and its sensors. Runs under MicroPython as well as CPython."""

@@ -1,0 +1,127 @@
+"""The real firmware files, under a real MicroPython, against the virtual ADS1292R."""
+
+import json
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from edge.events import Samples
+from edge.signals import units
+from edge.sources.board import BoardProtocol
+from firmware import wire
+from tests.support import ROOT
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def run(micropython):
+    def run(script, *arguments):
+        command = [micropython, "-X", "heapsize=16m", HERE / script, *arguments]
+        done = subprocess.run(
+            command, env={"MICROPYPATH": str(ROOT)}, capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture
+def desk(run, tmp_path):
+    def desk(seconds=3, mv=lambda t: 0 * t, us=lambda t: 5 + 0 * t, start=1.2, sends=(), **plan):
+        t = np.arange(1000 * seconds) / 1000
+        np.c_[mv(t), us(t)].astype("<f4").tofile(tmp_path / "feed")
+        protocol = BoardProtocol()
+        sends = sorted([(start, protocol.start()), *sends])
+        plan |= {"feed": str(tmp_path / "feed"), "sends": [(at, data.hex()) for at, data in sends]}
+        seen = SimpleNamespace(protocol=protocol, **run("desk.py", json.dumps(plan)))
+        seen.events = [e for at, data in seen.received for e in protocol.receive(bytes.fromhex(data), at)]
+        if runs := [event for event in seen.events if isinstance(event, Samples)]:
+            seen.counters = np.concatenate([e.counter + np.arange(len(e.rows)) for e in runs])
+            seen.rows = np.concatenate([e.rows for e in runs])
+            seen.times = np.concatenate([[e.t] * len(e.rows) for e in runs])
+            seen.mv, seen.us = units.board(seen.rows, seen.events[0].mv_per_count, 0.5).T
+        return seen
+
+    return desk
+
+
+def test_sets_the_chip_up_for_125_hz_with_lead_off(desk):
+    assert desk().registers == [0x73, 0x00, 0xE0, 0x10, 0x81, 0x00, 0x2C, 0x0C, 0x00, 0x02, 0x03, 0x0C]
+
+
+def test_what_is_on_the_skin_comes_out_in_physical_units(desk):
+    seen = desk(5, mv=lambda t: np.where(t < 3, -1.5, 250.0), us=lambda t: np.where(t < 3, 2.0, 18.0))
+    assert seen.events[0].rate == 125
+    before, after = seen.times < 2.99, seen.times > 3.05
+    assert seen.mv[before] == pytest.approx(-1.5, abs=1e-3)
+    assert seen.mv[after] == pytest.approx(250, abs=1e-3)
+    assert seen.us[before] == pytest.approx(2, abs=0.03)
+    assert seen.us[after] == pytest.approx(18, abs=0.05)
+
+
+@pytest.mark.parametrize("error", [-0.015, 0.015])
+def test_every_sample_comes_once_at_the_chips_own_rate(desk, error):
+    seen = desk(6, clock_error=error)
+    assert seen.counters.tolist() == list(range(len(seen.counters)))
+    assert np.polyfit(seen.times, seen.counters, 1)[0] == pytest.approx(125 * (1 + error), abs=0.05)
+
+
+def test_a_lead_off_is_flagged_and_leaves_gsr_alone(desk):
+    seen = desk(4, mv=lambda t: np.where((t > 2) & (t < 3), np.nan, 1.0))
+    off = (seen.times > 2.05) & (seen.times < 3)
+    assert (seen.rows[off, 2] == wire.LEAD_P_OFF | wire.LEAD_N_OFF).all()
+    assert np.isnan(seen.mv[off]).all()
+    assert seen.mv[seen.times > 3.1] == pytest.approx(1, abs=1e-3)
+    assert np.isfinite(seen.us).all()
+
+
+def test_open_gsr_electrodes_are_no_reading(desk):
+    assert np.isnan(desk(us=lambda t: t * np.nan).us).all()
+
+
+def test_the_trigger_marks_the_very_sample_of_its_pulse(desk):
+    seen = desk(sends=[(2.0, wire.pack(wire.TRIGGER))])
+    (marked,) = np.flatnonzero(seen.rows[:, 2] & wire.MARK)
+    (pulse,) = seen.pulses
+    # Samples go out in pairs, straight after the second.
+    assert pulse == pytest.approx(seen.times[marked] - 0.008 * (marked % 2 == 0), abs=0.001)
+
+
+def test_a_stalled_host_loses_nothing_though_a_frame_is_cut(desk):
+    seen = desk(9, deaf=(2, 7))
+    assert seen.counters.tolist() == list(range(len(seen.counters)))
+    assert len(seen.counters) > 125 * 7.5
+    assert seen.protocol.decoder.dropped == 0
+
+
+def test_past_the_rings_end_the_counter_shows_the_gap(desk):
+    seen = desk(18, deaf=(2, 16))
+    steps = np.diff(seen.counters)
+    assert steps[steps != 1].tolist() == [pytest.approx(2 * 125, abs=5)]
+
+
+def test_noise_from_the_host_changes_nothing(desk):
+    seen = desk(sends=[(2.0, b"AT+GCAP\r\x03\x04" + wire.pack(wire.EXIT)[:-1] + b"?")])
+    assert seen.ending == "running"
+    assert seen.times[-1] > 2.9
+
+
+def test_there_are_two_ways_back_to_the_repl(desk):
+    assert desk(sends=[(2.0, wire.pack(wire.EXIT))]).ending == "repl"
+    assert desk(sends=[(0.5, b"\x03")]).ending == "interrupted"
+
+
+def test_a_miswired_chip_is_named(desk):
+    seen = desk(cut="miso")
+    assert seen.events == []
+    assert "ADS1292R's ID reads 0xff" in seen.protocol.fault
+
+
+def test_sampling_allocates_nothing_and_the_counter_wraps(run):
+    lowest = -(2**23) << 8
+    assert run("locked_heap.py") == [[wire.SAMPLE, word, lowest, 65520] for word in (wire.COUNTER_MASK, 0)]
