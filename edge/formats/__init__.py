@@ -1,0 +1,1 @@
+"""cotrust's own file formats."""

@@ -1,0 +1,94 @@
+"""What a file holds, whatever its format, and how that is played into the pipeline."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from edge import events as ev
+from edge.errors import UserError
+from edge.events import Floats
+from edge.signals.track import kind_of
+from edge.windows import STEP_S
+
+Pieces = Iterator[tuple[Floats, Floats]]  # times and values
+Mark = ev.Placement | ev.Phase | ev.Rating
+
+UNITS = {"ecg": "mV", "gsr": "uS", "emg": "mV"}
+ORIGINS = ("people", "simulated", "proxy")
+# Below these a channel is not the raw signal: slow EMG is an envelope, and slow GSR is always stale.
+MIN_RATE = {"ecg": 50.0, "gsr": 3.0, "emg": 400.0}
+MAX_RATE = 50_000.0
+# A longer silence is a slip in the times, such as one file in epoch seconds and one from zero.
+MAX_SILENCE_S = 6 * 3600
+
+
+@dataclass
+class Channel:
+    name: str
+    kind: str | None  # ecg, gsr or emg; None for anything else
+    rate: float
+    unit: str
+    read: Callable[[], Pieces]
+
+
+@dataclass
+class Recording:
+    path: Path
+    channels: list[Channel]  # all of them, as the file has them
+    inputs: dict[str, Channel]  # those that are played, in mV and µS, by the pipeline's names
+    marks: list[Mark] = field(default_factory=list)  # in order of time
+    start: float = 0.0  # the file's time at which the input starts
+    has_blocks: bool = False
+    operator: str = ""
+    origin: str = "proxy"
+    notes: list[str] = field(default_factory=list)  # what was assumed or left out
+
+    def __post_init__(self) -> None:
+        for role, channel in list(self.inputs.items()):
+            kind = kind_of(role)
+            if channel.rate > MAX_RATE:
+                raise UserError(f"{self.path}: {channel.name} is over {MAX_RATE:g} Hz; give times in seconds")
+            if channel.rate < MIN_RATE[kind]:
+                del self.inputs[role]
+                self.notes.append(
+                    f"{channel.name} is masked: at {channel.rate:g} Hz it is too slow to be raw "
+                    f"{kind.upper()}, which needs {MIN_RATE[kind]:g} Hz (are the times in seconds?)"
+                )
+
+    @property
+    def settings(self) -> ev.Settings:
+        inputs = {kind_of(role) for role in self.inputs} | ({"blocks"} if self.has_blocks else set())
+        return ev.Settings(self.start, tuple(sorted(inputs)), simulated=self.origin == "simulated")
+
+    def events(self, stride: int = 1) -> Iterator[ev.Event]:
+        """A tick for every step, each after the samples and marks that the step needs."""
+        marks = deque(self.marks)
+        self._check_silences(np.array([self.start, self.start, *(mark.t for mark in marks)]))
+        readers = {role: channel.read() for role, channel in self.inputs.items()}
+        reached = dict.fromkeys(readers, -np.inf)
+        end = self.start if readers or not marks else marks[-1].t + STEP_S
+        for step in count(stride, stride):
+            now = self.start + step * STEP_S
+            for role, reader in readers.items():
+                while reached[role] <= now and (piece := next(reader, None)) is not None:
+                    reached[role] = float(piece[0][-1])
+                    end = max(end, reached[role] + 1 / self.inputs[role].rate)
+                    self._check_silences(np.r_[now, piece[0]])
+                    yield ev.Signal(now, role, self.inputs[role].rate, *piece)
+            while marks and marks[0].t <= now:
+                yield marks.popleft()
+            if now > end + 1e-9:
+                yield from marks
+                return
+            yield ev.Tick(now)
+
+    def _check_silences(self, times: Floats) -> None:
+        if (gaps := np.diff(times)).max() > MAX_SILENCE_S:
+            raise UserError(
+                f"{self.path}: the times jump by {gaps.max() / 3600:.0f} hours; "
+                "give every file its times in seconds from one start"
+            )

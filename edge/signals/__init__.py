@@ -1,0 +1,1 @@
+"""Samples to end-aligned windows on one clock."""

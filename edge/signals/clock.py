@@ -1,0 +1,67 @@
+"""Maps a device's sample counter to our time, following its drift."""
+
+from bisect import bisect_left
+
+# The ADS1292R's oscillator is good to 1.5% over temperature.
+MAX_DRIFT = 0.025
+# Old arrivals count for between one and two of these, so that the fit follows a warming crystal.
+MEMORY_S = 30.0
+
+Point = tuple[float, float]
+
+
+class Clock:
+    """A straight line from counter to time. As made, the counter is the time, as in a file."""
+
+    period = 1.0
+    origin = 0.0
+    plausible = True
+
+    def time(self, counter: float) -> float:
+        return self.origin + self.period * counter
+
+    def counter(self, time: float) -> float:
+        return (time - self.origin) / self.period
+
+    def observe(self, counter: float, arrival: float) -> None:
+        """Learn that this sample arrived then."""
+
+
+class DeviceClock(Clock):
+    """The highest line that no sample arrived before.
+
+    A link only ever adds delay, so the truth lies along the lower edge of the arrivals, where a
+    least-squares fit would be dragged up by every stall. The best such line is the edge of their
+    lower convex hull that spans the middle (Moon, Skelly and Towsley's linear program).
+    """
+
+    def __init__(self, rate: float) -> None:
+        self.period = self._nominal = 1 / rate
+        self._hull: list[Point] = []
+        self._next_hull: list[Point] = []
+
+    def observe(self, counter: float, arrival: float) -> None:
+        if self._next_hull and arrival - self._next_hull[0][1] > MEMORY_S:
+            self._hull, self._next_hull = self._next_hull, []
+        _extend(self._hull, counter, arrival)
+        _extend(self._next_hull, counter, arrival)
+
+        hull, nominal = self._hull, self._nominal
+        slope = nominal
+        if len(hull) > 1:
+            middle = bisect_left(hull, ((hull[0][0] + counter) / 2,))
+            (x0, y0), (x1, y1) = hull[middle - 1 : middle + 1]
+            slope = (y1 - y0) / (x1 - x0)
+        self.period = min(max(slope, nominal * (1 - MAX_DRIFT)), nominal * (1 + MAX_DRIFT))
+        self.origin = min([y - self.period * x for x, y in hull])
+        # Far off for seconds on end, the device is not running at the rate that it claims.
+        self.plausible = arrival - hull[0][1] < 2 or abs(slope / nominal - 1) < 4 * MAX_DRIFT
+
+
+def _extend(hull: list[Point], x: float, y: float) -> None:
+    while len(hull) > 1:
+        (x0, y0), (x1, y1) = hull[-2:]
+        if (y1 - y0) * (x - x0) < (y - y0) * (x1 - x0) - 1e-9:
+            break
+        hull.pop()
+    hull.append((x, y))

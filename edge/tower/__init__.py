@@ -1,0 +1,1 @@
+"""Pictures to blocks, skews and the risk vector F."""

@@ -1,0 +1,1 @@
+"""Windows to trust levels and speed advice."""
