@@ -1,0 +1,33 @@
+"""What the service's loop expects of anything that it waits on."""
+
+import logging
+from collections.abc import Callable, Collection
+from typing import Protocol
+
+from edge.events import Event
+
+Now = Callable[[], float]
+log = logging.getLogger("cotrust")
+
+
+class Source(Protocol):
+    def descriptors(self) -> list[int]:
+        """What to wake for."""
+
+    def poll(self, ready: Collection[int]) -> list[Event]:
+        """Read what is ready and see to timeouts. Never blocks, and never raises for a lost device."""
+
+    def close(self) -> None: ...
+
+
+class Status:
+    """Logs a link's trouble once, however often it is retried, and its end."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.trouble = ""
+
+    def report(self, trouble: str) -> None:
+        if trouble != self.trouble:
+            log.warning("%s: %s", self._name, trouble or "working again")
+            self.trouble = trouble

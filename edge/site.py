@@ -1,0 +1,146 @@
+"""The site file: one TOML file that says what is wired where. docs/site.md describes every key."""
+
+import os
+import tomllib
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from edge.errors import UserError
+
+PICAMERA = "picamera2"
+_MAX_BYTES = 1 << 20
+
+
+def _key(kind: Any, default: Any = MISSING, allowed: Any = None) -> Any:
+    """`allowed` is the lowest and highest number, or a list of choices."""
+    return field(default=default, metadata={"kind": kind, "allowed": allowed})
+
+
+@dataclass(frozen=True)
+class BoardSite:
+    port: Path = _key(Path)
+    gsr_open: float = _key(float, 0.5, (0.2, 0.8))
+
+
+@dataclass(frozen=True)
+class TrignoSite:
+    host: str = _key(str)
+    command_port: int = _key(int, 50040, (1, 65535))
+    emg_port: int = _key(int, 50043, (1, 65535))
+    left: int = _key(int, 1, (1, 16))
+    right: int = _key(int, 2, (1, 16))
+
+
+@dataclass(frozen=True)
+class CameraSite:
+    source: Path | str = _key(Path, PICAMERA, [PICAMERA])
+    number: int = _key(int, 0, (0, 9))
+    fps: float = _key(float, 5.0, (2, 30))
+    block_mm: float = _key(float, 40.0, (1, 1000))
+    detector: Path | None = _key(Path, None)
+
+
+@dataclass(frozen=True)
+class TrustSite:
+    bundle: Path | None = _key(Path, None)
+    cautious_speed: int = _key(int, 50, (0, 100))
+
+
+@dataclass(frozen=True)
+class CabinetSite:
+    port: Path = _key(Path)
+    protocol: str = _key(str, "modbus", ["modbus", "lines"])
+    baud: int = _key(int, 115200, (1200, 1_000_000))
+    parity: str = _key(str, "none", ["none", "even", "odd"])
+    station: int = _key(int, 1, (1, 247))
+    base: int = _key(int, 0x1000, (0, 0xFFE0))
+
+
+@dataclass(frozen=True)
+class Site:
+    cabinet: CabinetSite = _key(CabinetSite)
+    board: BoardSite | None = _key(BoardSite, None)
+    trigno: TrignoSite | None = _key(TrignoSite, None)
+    camera: CameraSite | None = _key(CameraSite, None)
+    trust: TrustSite = _key(TrustSite, TrustSite())
+    state: Path = _key(Path, Path("~/.local/state/cotrust").expanduser())
+    # True is the virtual cell with its simulated person; "devices" is the cell playing a recording.
+    simulated: bool | str = _key(bool, False, ["devices"])
+
+
+def read_site(path: Path) -> Site:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            table = tomllib.loads(file.read(_MAX_BYTES))
+            if file.read(1):
+                raise UserError("it is over 1 MB; name the site's TOML file")
+        site: Site = _build(Site, table, "", path.absolute().parent)
+        if not site.board and not site.trigno:
+            raise UserError("it names no body sensor; add a [board] or a [trigno] section")
+        if site.trigno and site.trigno.left == site.trigno.right:
+            raise UserError("trigno.left and trigno.right are the same slot; give each sensor its own")
+    except OSError as error:
+        raise UserError(f"site file {path}: {error.strerror}; check the path") from None
+    except UnicodeError:
+        raise UserError(f"site file {path} is not UTF-8 text; save it as that") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(
+            f"site file {path} is not TOML: {error}; correct that line (text needs quotes)"
+        ) from None
+    except UserError as error:
+        raise UserError(f"site file {path}: {error}") from None
+    return site
+
+
+def _build(section: Any, table: dict[str, Any], prefix: str, folder: Path) -> Any:
+    known = {key.name: key for key in fields(section)}
+    values = {}
+    for written, value in table.items():
+        name = written.lower()
+        if name not in known:
+            raise UserError(
+                f"unknown key {prefix + written!r}; the nearest known one is {_nearest(prefix, name)}"
+            )
+        if name in values:
+            raise UserError(f"{prefix}{name} is there twice; keep one")
+        values[name] = _value(prefix + name, value, folder, **known[name].metadata)
+    for name, key in known.items():
+        if key.default is MISSING and name not in values:
+            raise UserError(f"{prefix}{name} is missing; add it")
+    return section(**values)
+
+
+def _value(name: str, value: Any, folder: Path, kind: Any, allowed: Any) -> Any:
+    choices = allowed if isinstance(allowed, list) else []
+    if isinstance(value, str) and value.strip().lower() in choices:
+        return value.strip().lower()
+    if kind in (int, float):
+        if type(value) in (int, kind) and allowed[0] <= value <= allowed[1]:
+            return kind(value)
+        wanted = f"a {'whole ' * (kind is int)}number from {allowed[0]} to {allowed[1]}, without quotes"
+    elif kind is bool:
+        if isinstance(value, bool):
+            return value
+        wanted = "true or false, without quotes"
+    elif kind in (str, Path):
+        if isinstance(value, str) and value.strip() and value.isprintable() and not (choices and kind is str):
+            return value.strip() if kind is str else folder / os.path.expanduser(value.strip())
+        wanted = " or ".join(f'"{choice}"' for choice in choices) or "text in quotes"
+    elif isinstance(value, dict):
+        return _build(kind, value, f"{name}.", folder)
+    else:
+        wanted = f"a section, [{name}]"
+    raise UserError(f"{name} is {value!r}; make it {wanted}")
+
+
+def _nearest(prefix: str, name: str) -> str:
+    """Over the whole file, since a right key is often put under the wrong heading."""
+    paths = [key.name for key in fields(Site)]
+    for section in fields(Site):
+        if is_dataclass(kind := section.metadata["kind"]):
+            paths += [f"{section.name}.{key.name}" for key in fields(kind)]
+    elsewhere = [path for path in paths if path.rpartition(".")[2] == name]
+    here = [path for path in paths if path.rpartition(".")[0] == prefix[:-1]]
+    return get_close_matches(prefix + name, elsewhere or here, 1, 0)[0]

@@ -1,0 +1,67 @@
+"""Where pictures come from: a Pi camera, or image files where there is none."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from edge.errors import UserError
+from edge.formats.image import images_in, read_image
+from edge.site import PICAMERA
+
+_SIZE = (1280, 960)
+# How long each image of a folder is shown.
+_HOLD_S = 3.0
+
+# Each picture with when it was taken, on the monotonic clock; None when there is no new one.
+Frames = Iterator[tuple[float, Image.Image] | None]
+
+
+def frames(source: str, number: int) -> Frames:
+    if source == PICAMERA:
+        return _camera(number)
+    return _folder(Path(source)) if Path(source).is_dir() else _file(Path(source))
+
+
+def _camera(number: int) -> Frames:
+    try:
+        from picamera2 import Picamera2
+    except (ImportError, ValueError) as error:  # the second is its way of refusing another numpy
+        raise UserError(
+            f"picamera2 does not load ({error}); apt install python3-picamera2, "
+            "and make the venv with --system-site-packages and the system's numpy"
+        ) from None
+    if number >= len(Picamera2.global_camera_info()):
+        raise UserError(f"there is no camera {number}; check its ribbon cable, and camera.number")
+    with Picamera2(number) as camera:
+        # Whatever its name says, BGR888 is the format whose arrays are in R, G, B order.
+        camera.configure(camera.create_video_configuration({"size": _SIZE, "format": "BGR888"}))
+        camera.start()
+        while True:
+            request = camera.capture_request()  # this can hang, and then the parent kills us
+            try:
+                pixels, metadata = request.make_array("main"), request.get_metadata()
+            finally:
+                request.release()
+            yield metadata["SensorTimestamp"] / 1e9, Image.fromarray(pixels)
+
+
+def _file(path: Path) -> Frames:
+    """A file that something else keeps replacing. One that stays the same is a frozen camera."""
+    seen = None
+    while True:
+        changed = path.stat().st_mtime_ns
+        yield (time.monotonic(), read_image(path)) if seen not in (None, changed) else None
+        seen = changed
+
+
+def _folder(folder: Path) -> Frames:
+    """Its images in order of name, and then the last one for good."""
+    paths = images_in(folder)
+    if not paths:
+        raise UserError(f"{folder} holds no images; put some there, or correct camera.source")
+    for path in paths:
+        image, until = read_image(path), time.monotonic() + _HOLD_S
+        while (now := time.monotonic()) < until or path == paths[-1]:
+            yield now, image

@@ -1,0 +1,233 @@
+"""Each source against its device, faked at the wire."""
+
+import os
+import select
+import signal
+import sys
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.errors import UserError
+from edge.events import Samples, Stream
+from edge.site import CameraSite, TrignoSite
+from edge.sources.board import Board, BoardProtocol
+from edge.sources.camera import Camera
+from edge.sources.trigno import Trigno
+from firmware import wire
+from host_tools.cell.camera import VIEW
+from host_tools.cell.terminal import Terminal
+from host_tools.cell.trigno import VirtualTrigno
+from host_tools.sim.construction import Block
+from host_tools.sim.render import Scene
+from tests.support import eventually
+
+
+class Time:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+
+def poll(source, wait=0.0):
+    return source.poll(select.select(source.descriptors(), [], [], wait)[0])
+
+
+def ready_for(start, version=wire.VERSION):
+    ((_, token, _, _),) = wire.Decoder().feed(start)
+    return wire.pack(wire.READY, token, 403_333, version << 12 | 125)
+
+
+def samples(*counters):
+    return b"".join(wire.pack(wire.SAMPLE, counter, 1 << 8, 2) for counter in counters)
+
+
+def runs(events):
+    return [(event.counter, len(event.rows)) for event in events if isinstance(event, Samples)]
+
+
+def test_board_leftovers_from_before_the_handshake_are_ignored():
+    protocol = BoardProtocol()
+    old, new = ready_for(protocol.start()), ready_for(protocol.start())
+    events = protocol.receive(samples(70)[5:] + old + samples(71) + new + samples(0, 1), 0)
+    assert [type(event) for event in events] == [Stream, Samples]
+    assert runs(events) == [(0, 2)]
+
+
+def test_board_a_corrupt_frame_is_dropped_counted_and_left_as_a_gap():
+    protocol = BoardProtocol()
+    data = ready_for(protocol.start()) + samples(0, 1) + samples(2)[:-1] + b"?" + samples(3, 3, 4)
+    assert runs(protocol.receive(data, 0)) == [(0, 2), (3, 2)]
+    assert protocol.decoder.dropped == 1
+
+
+def test_board_the_counter_runs_on_past_its_wrap():
+    protocol, top = BoardProtocol(), wire.COUNTER_MASK
+    events = protocol.receive(ready_for(protocol.start()) + samples(top // 2, top, 0, 1), 0)
+    assert runs(events)[-1] == (top, 3)
+
+
+def test_board_other_firmware_is_refused():
+    protocol = BoardProtocol()
+    assert protocol.receive(ready_for(protocol.start(), version=9) + samples(0), 0) == []
+    assert "version 9" in protocol.fault
+
+
+def test_board_comes_back_after_it_is_unplugged(tmp_path, caplog):
+    clock = Time()
+    usb = Terminal(tmp_path / "usb")
+    with closing(Board(str(usb.path), clock)) as board:
+        for _ in range(2):
+            with closing(usb):
+                while not select.select([usb.far], [], [], 0.05)[0]:
+                    clock.now += 0.5
+                    poll(board)
+                os.write(usb.far, ready_for(os.read(usb.far, wire.SIZE)) + samples(0))
+                assert runs(eventually(lambda: poll(board))) == [(0, 1)]
+            assert poll(board, 1) == []
+            assert board.descriptors() == []
+            usb = Terminal(usb.path)
+    usb.close()
+    assert "is gone; check its cable" in caplog.text
+
+
+def test_board_a_port_in_use_is_refused(tmp_path):
+    with closing(Terminal(tmp_path / "usb")) as usb, closing(Board(str(usb.path), Time())):  # noqa: SIM117
+        with pytest.raises(UserError, match="is in use"):
+            Board(str(usb.path), Time())
+
+
+def trigno_pair(clock, left=1, right=2, **options):
+    """Each sensor's signal, in mV, is its place in `columns` plus the time."""
+    count = len(options.get("columns", "ab"))
+    server = VirtualTrigno(lambda t: t[:, None] + np.arange(count), clock, **options)
+    return server, Trigno(TrignoSite("127.0.0.1", server.command_port, server.emg_port, left, right), clock)
+
+
+def stream(clock, server, source, seconds):
+    events = []
+    for _ in range(round(seconds / 0.005)):
+        clock.now += 0.005
+        server.turn(0)
+        events += poll(source, 0.001)
+    return events
+
+
+@pytest.mark.parametrize("first_index", [0, 1])
+@pytest.mark.parametrize(("rows", "rate"), [(17, 1259.26), (29, 2148.15)])
+def test_trigno_finds_its_rate_and_columns_in_a_stream_cut_anywhere(first_index, rows, rate):
+    clock = Time()
+    columns = {3: 5, 7: 2, 9: 3}
+    server, source = trigno_pair(clock, 9, 3, columns=columns, native_rows=rows, first_index=first_index)
+    with closing(server), closing(source):
+        start, *pieces = stream(clock, server, source, 1.5)
+    assert start.rate == pytest.approx(rate, abs=0.01)
+    mv = np.concatenate([piece.rows for piece in pieces]) * start.mv_per_count
+    assert len(mv) == sum(runs(pieces)[-1]) > rate / 2
+    assert mv[:, 0] - mv[:, 1] == pytest.approx(2, abs=1e-5)
+    assert np.diff(mv[:, 1]) == pytest.approx(1 / rate, rel=0.01)
+
+
+def test_trigno_an_unpaired_slot_is_named(caplog):
+    clock = Time()
+    server, source = trigno_pair(clock, right=5)
+    with closing(server), closing(source):
+        assert stream(clock, server, source, 1.5) == []
+    assert caplog.messages == [
+        "trigno: no sensor is paired in slot 5; pair one, or set trigno.left and right"
+    ]
+
+
+def test_trigno_is_taken_up_again_after_it_hangs(caplog):
+    clock = Time()
+    server, source = trigno_pair(clock)
+    with closing(server), closing(source):
+        stream(clock, server, source, 0.5)
+        poll(source, 0.05)
+        clock.now += 3
+        assert poll(source) == []
+        events = stream(clock, server, source, 1.5)
+    assert isinstance(events[0], Stream)
+    assert runs(events)[0][0] == 0
+    assert caplog.messages[-1] == "trigno: working again"
+
+
+def test_trigno_that_is_not_running_is_said_once(caplog):
+    clock = Time()
+    server, source = trigno_pair(clock)
+    server.close()
+    for clock.now in range(8):
+        assert poll(source, 0.05) == []
+    (said,) = caplog.messages
+    assert "start the Trigno Control Utility" in said
+
+
+PICAMERA2 = '''
+import os, time
+import numpy as np
+from PIL import Image
+
+class Picamera2:
+    """With the traps of the real one: its colour order, and buffers that run out."""
+    lent = 0
+    global_camera_info = staticmethod(lambda: [{"Num": 0}])
+    def __init__(self, number): pass
+    def __enter__(self): return self
+    def __exit__(self, *_): pass
+    def create_video_configuration(self, main): return main
+    def configure(self, main): self.order = {"BGR888": 1, "RGB888": -1}[main["format"]]
+    def start(self): self.pixels = np.asarray(Image.open(os.environ["SCENE"]))[..., :: self.order].copy()
+    def capture_request(self):
+        self.lent += 1
+        while self.lent > 6: time.sleep(1)
+        return self
+    def release(self): self.lent -= 1
+    def make_array(self, name): return self.pixels
+    def get_metadata(self): return {"SensorTimestamp": time.monotonic_ns() - 30_000_000}
+'''
+
+
+@pytest.fixture
+def scene(tmp_path):
+    (tmp_path / "images").mkdir()
+    image, _ = Scene(VIEW, np.random.default_rng(3)).draw([Block(0, 1), Block(4, 2)])
+    image.save(tmp_path / "images/a.png")
+    return tmp_path / "images/a.png"
+
+
+def test_camera_through_picamera2(tmp_path, scene, monkeypatch):
+    (tmp_path / "picamera2.py").write_text(PICAMERA2)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
+    monkeypatch.setenv("SCENE", str(scene))
+    with closing(Camera(CameraSite(fps=30), time.monotonic)) as camera:
+        frames = [eventually(lambda: poll(camera))[0] for _ in range(8)]
+    assert {len(frame.boxes) for frame in frames} == {2}
+    assert all(frame.taken < frame.t - 0.029 for frame in frames)
+
+
+def test_camera_that_hangs_is_killed_and_replaced(scene, caplog):
+    clock = Time()
+    with closing(Camera(CameraSite(source=scene.parent), clock)) as camera:
+        eventually(lambda: poll(camera))
+        hung = camera.child
+        hung.send_signal(signal.SIGSTOP)
+        while camera.child:
+            clock.now += 1
+            poll(camera)
+        assert hung.wait(30) == -signal.SIGKILL
+        clock.now += 1
+        assert len(eventually(lambda: poll(camera))[0].boxes) == 2
+    assert "capture hangs" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("source", "said"), [("picamera2", "apt install python3-picamera2"), (None, "is black")]
+)
+def test_camera_trouble_is_said_and_gives_no_detections(scene, caplog, source, said):
+    Image.new("RGB", (64, 48), (9, 9, 9)).save(scene)
+    with closing(Camera(CameraSite(source=source or scene.parent), time.monotonic)) as camera:
+        assert eventually(lambda: poll(camera) or said in caplog.text) is True
