@@ -1,0 +1,53 @@
+import pytest
+import torch
+
+from edge.trust.inputs import PARTS
+from export.pptp import PPTP, Config
+from export.trust import golden_inputs
+
+
+@pytest.fixture
+def model():
+    torch.manual_seed(0)
+    model = PPTP(Config()).eval()
+    with torch.no_grad():
+        for name, values in model.named_parameters():
+            if name.endswith("gain"):
+                values.uniform_(0.5, 1.5)
+        yield model
+
+
+@pytest.fixture
+def inputs():
+    """Row n lacks part n, and the last lacks none."""
+    return {name: torch.tensor(rows) for name, rows in golden_inputs().items()}
+
+
+def test_24_layers_of_which_every_fourth_fuses(model):
+    assert [layer.cross is not None for layer in model.layers] == [False, False, False, True] * 6
+
+
+def test_three_levels_are_the_sums_of_seven(model, inputs):
+    out = model(**inputs)
+    seven = out["level7"]
+    assert torch.allclose(
+        out["level3"], torch.stack([seven[:, :3].sum(1), seven[:, 3], seven[:, 4:].sum(1)], 1)
+    )
+    assert torch.allclose(seven.sum(1), torch.ones(6))
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_an_input_matters_exactly_when_it_is_present(model, inputs, part):
+    other = inputs | {part: 30 * torch.rand_like(inputs[part])}
+    changed = (model(**inputs)["embedding"] != model(**other)["embedding"]).any(1)
+    assert changed.tolist() == [name != part for name in (*PARTS, "none")]
+
+
+def test_revin_erases_level_and_size(model, inputs):
+    other = inputs | {"ecg": 3 * inputs["ecg"] + 20, "gsr": 2 * inputs["gsr"]}
+    assert torch.allclose(model(**inputs)["level7"], model(**other)["level7"], atol=1e-4)
+
+
+def test_folding_changes_nothing(model, inputs):
+    before = model(**inputs)["embedding"]
+    assert torch.allclose(model.fold()(**inputs)["embedding"], before, atol=1e-4)
