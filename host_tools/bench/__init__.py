@@ -1,0 +1,1 @@
+"""Benchmarks. Each yields rows of a name, a figure and its unit."""

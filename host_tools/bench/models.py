@@ -1,0 +1,99 @@
+"""The two shipped models: accuracy on what they have never seen, and speed beside float."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edge import bundle
+from edge.formats import csv_folder
+from edge.runtime import Model
+from edge.tower.detector import detect, iou, matched
+from edge.tower.geometry import survey
+from edge.trust.levels import decide
+from edge.windows import STEP_S
+from export.dataset import examples, read_study, with_dropouts
+from host_tools.commands.replay import trust_lines
+from host_tools.sim.cohort import write_cohort
+from host_tools.sim.construction import BLOCK_MM
+from host_tools.sim.towers import random_picture
+
+Rows = Iterator[tuple[str, float, str]]
+
+# No shipped model was trained or tuned with this seed.
+_SEED = 4711
+
+
+def median_ms(*jobs: Callable[[], object], rounds: int = 500) -> list[float]:
+    """The jobs take turns, so that a busy moment, or a cold cache, is the same for each."""
+    times = np.empty((rounds, len(jobs)))
+    for row in times:
+        for at, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            row[at] = time.perf_counter() - start
+    return (1000 * np.median(times, 0)).tolist()
+
+
+def model() -> Rows:
+    int8, reference = bundle.load("trust").model, _reference("trust")
+    with tempfile.TemporaryDirectory() as folder:
+        write_cohort(Path(folder), people=6, seed=_SEED)
+        unseen = examples(read_study(Path(folder))).inputs
+    yield "unseen windows", len(unseen["ecg"]), ""
+    for name, batch in (
+        ("all inputs", unseen),
+        ("some masked", with_dropouts(unseen, np.random.default_rng(0))),
+    ):
+        levels = [[decide(row["level7"][0])[1] for row in form.each(batch)] for form in (int8, reference)]
+        yield f"int8 gives float's level, {name}", 100 * np.equal(*levels).mean(), "%"
+    window = {name: rows[:1] for name, rows in unseen.items()}
+    fast, slow = median_ms(partial(int8, window), partial(reference, window))
+    yield "int8", fast, "ms"
+    yield "float", slow, "ms"
+    yield "int8 against float", slow / fast, "times as fast"
+
+
+def tower() -> Rows:
+    int8 = bundle.load("detector").model
+    found, errors, whole = [], [], []
+    for number in range(300):
+        image, boxes, truth = random_picture((640, 480), np.random.default_rng([_SEED, number]))
+        seen = detect(int8, image)
+        found += matched(np.array(boxes), np.array(seen).reshape(-1, 4))
+        whole.append(len(seen) == len(boxes))
+        for block in survey(seen, BLOCK_MM) if boxes else []:
+            overlap = iou(np.array(block.box), np.array(boxes))
+            if overlap.max() > 0.5 and (true := truth[int(overlap.argmax())]).layer > 1:
+                errors.append(abs(block.offset_mm - true.offset))
+    yield "blocks found with IoU above 0.85", 100 * float(np.mean(found)), "%"
+    yield "pictures with the right count", 100 * float(np.mean(whole)), "%"
+    yield "offset error, median", float(np.median(errors)), "mm"
+    yield "offset error, p95", float(np.quantile(errors, 0.95)), "mm"
+    fast, slow = median_ms(
+        partial(detect, int8, image), partial(detect, _reference("detector"), image), rounds=100
+    )
+    yield "640 × 480 picture to boxes, int8", fast, "ms"
+    yield "640 × 480 picture to boxes, float", slow, "ms"
+
+
+def replay() -> Rows:
+    trust = bundle.load("trust")
+    for pace in (0.3, 3.0):
+        with tempfile.TemporaryDirectory() as folder:
+            write_cohort(Path(folder), people=1, seed=_SEED, pace=pace)
+            start = time.perf_counter()
+            steps = sum(1 for _ in trust_lines(csv_folder.read(next(Path(folder).iterdir())), trust))
+            seconds = steps * STEP_S
+            yield (
+                f"{seconds / 60:.0f} minutes of CSV",
+                seconds / (time.perf_counter() - start),
+                "times real time",
+            )
+
+
+def _reference(kind: str) -> Model:
+    return Model((bundle.SHIPPED / kind / bundle.REFERENCE).read_bytes())

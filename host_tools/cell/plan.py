@@ -1,0 +1,25 @@
+"""What a virtual cell is asked to do."""
+
+from argparse import Namespace
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.errors import UserError
+from host_tools.formats.channels import Choices
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int = 0
+    replay: Path | None = None
+    choices: Choices = field(default_factory=Choices)
+    poll: bool = True  # whether the virtual cabinet is on the line
+    micropython: str | None = None
+
+    @classmethod
+    def of(cls, options: Namespace, poll: bool) -> "Plan":
+        if (options.channel or options.unit) and not options.replay:
+            raise UserError("--channel and --unit describe a recording; name one with --replay")
+        return cls(
+            options.seed, options.replay, Choices(options.channel, options.unit), poll, options.micropython
+        )

@@ -1,0 +1,143 @@
+"""A Trigno Control Utility on loopback, from what its public clients show of the protocol.
+
+Not modelled: hardware triggers, the auxiliary and legacy ports, and radio delay.
+"""
+
+import random
+import re
+import select
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from edge.events import Floats
+
+FRAME_S = 0.0135
+_RANGE_MV = 11.0
+
+
+class VirtualTrigno:
+    def __init__(
+        self,
+        muscles: Callable[[Floats], Floats],
+        now: Callable[[], float],
+        columns: dict[int, int] | None = None,
+        native_rows: int = 17,
+        first_index: int = 1,
+        clock_error: float = 0.0002,
+    ) -> None:
+        """`muscles` gives mV at some times, a column a sensor. `columns` is each slot's place in a row."""
+        self._muscles, self._now = muscles, now
+        self._columns = columns or {1: 0, 2: 1}
+        self._native_rows, self._first_index = native_rows, first_index
+        self._frame_s = FRAME_S / (1 + clock_error)
+        self._listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+        self.command_port, self.emg_port = (listener.getsockname()[1] for listener in self._listeners)
+        self._commands: dict[socket.socket, bytes] = {}
+        self._readers: list[socket.socket] = []
+        self._master: socket.socket | None = None
+        self._settings = {"ENDIAN": "LITTLE", "BACKWARDS COMPATIBILITY": "ON", "UPSAMPLE": "ON"}
+        self._settings |= {"TRIGGER START": "OFF", "TRIGGER STOP": "OFF"}
+        self._next_frame: float | None = None
+        self._held = b""
+        self._random = random.Random(0)
+
+    def serve(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            self.turn(0.1)
+
+    def turn(self, timeout: float) -> None:
+        if self._next_frame is not None:
+            timeout = min(timeout, max(0.0, self._next_frame - self._now()))
+        for link in select.select([*self._listeners, *self._commands], [], [], timeout)[0]:
+            if link in self._commands:
+                self._hear(link)
+            else:
+                self._accept(link)
+        while self._next_frame is not None and self._next_frame <= self._now():
+            self._send_frame(self._next_frame)
+            self._next_frame += self._frame_s
+
+    def close(self) -> None:
+        for link in (*self._listeners, *self._commands, *self._readers):
+            link.close()
+
+    def _accept(self, listener: socket.socket) -> None:
+        link, _ = listener.accept()
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if listener is self._listeners[1]:
+            link.setblocking(False)
+            self._readers.append(link)
+            return
+        self._commands[link] = b""
+        self._master = self._master or link
+        with suppress(OSError):
+            link.sendall(b"Delsys Trigno System Digital Protocol Version 3.6.0 \r\n\r\n")
+
+    def _hear(self, link: socket.socket) -> None:
+        with suppress(OSError):
+            if data := link.recv(4096):
+                # Nothing runs until the empty line that ends a batch.
+                *batches, self._commands[link] = (self._commands[link] + data).split(b"\r\n\r\n")
+                for command in (line for batch in batches for line in batch.decode("latin-1").split("\r\n")):
+                    link.sendall(f"{self._answer(command, link)}\r\n\r\n".encode())
+                return
+        del self._commands[link]
+        link.close()
+        if link is self._master:
+            self._master = None
+
+    def _answer(self, command: str, link: socket.socket) -> str:
+        setting, _, value = command.rpartition(" ")
+        if setting in self._settings and value in (
+            ("LITTLE", "BIG") if setting == "ENDIAN" else ("ON", "OFF")
+        ):
+            if self._next_frame is not None:
+                return "CANNOT COMPLETE"
+            self._settings[setting] = value
+            return "OK"
+        if command in ("START", "STOP"):
+            if link is not self._master:
+                return "CANNOT COMPLETE"
+            free = command == "START" and self._settings["TRIGGER START"] == "OFF"
+            self._next_frame, self._held = self._now() + self._frame_s if free else None, b""
+            return "OK"
+        if command == "MASTER":
+            self._master = link
+            return "NEW MASTER"
+        if asked := re.fullmatch(r"SENSOR (\d+) (PAIRED|ACTIVE|STARTINDEX)\?", command):
+            column = self._columns.get(int(asked[1]))
+            if asked[2] != "STARTINDEX":
+                return "NO" if column is None else "YES"
+            return "CANNOT COMPLETE" if column is None else str(column + self._first_index)
+        return {
+            "MASTER?": "YES" if link is self._master else "NO",
+            "FRAME INTERVAL?": str(FRAME_S),
+            "MAX SAMPLES EMG?": str(self._rows()),
+            "QUIT": "BYE",
+        }.get(command, "INVALID COMMAND")
+
+    def _rows(self) -> int:
+        if self._settings["BACKWARDS COMPATIBILITY"] == "OFF":
+            return self._native_rows
+        return 27 if self._settings["UPSAMPLE"] == "ON" else 26
+
+    def _send_frame(self, end: float) -> None:
+        count = self._rows()
+        mv = self._muscles(end - self._frame_s * np.arange(count)[::-1] / count)
+        rows = np.zeros((count, 16), "<f4" if self._settings["ENDIAN"] == "LITTLE" else ">f4")
+        rows[:, list(self._columns.values())] = np.nan_to_num(mv).clip(-_RANGE_MV, _RANGE_MV) / 1000
+        # TCP cuts anywhere: here, somewhere in the last row, whose rest goes with the next frame.
+        data = self._held + rows.tobytes()
+        cut = len(data) - self._random.randrange(64)
+        self._held = data[cut:]
+        for reader in list(self._readers):
+            try:
+                if reader.send(data[:cut]) < cut:
+                    raise BlockingIOError
+            except OSError:  # gone, or so far behind that we give it up
+                self._readers.remove(reader)
+                reader.close()

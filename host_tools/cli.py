@@ -1,0 +1,177 @@
+"""The cotrust command. Only the command that is run gets imported, so that starting stays quick."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+from edge.errors import UserError
+
+# The extra that brings each library which the Pi does without.
+_EXTRAS = {
+    "wfdb": "formats",
+    **dict.fromkeys(("torch", "uv", "litert_torch", "ai_edge_quantizer"), "train"),
+    **dict.fromkeys(("ultralytics", "torchvision"), "detector"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+
+
+def _between(low: float, high: float, kind: Callable[[str], float] = float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not from {low:g} to {high:g}")
+        return value
+
+    return number
+
+
+def _pair(text: str) -> tuple[str, str]:
+    kind, _, value = (part.strip() for part in text.partition("="))
+    if kind.lower() not in ("ecg", "gsr", "emg") or not value:
+        raise argparse.ArgumentTypeError(f"{text!r} must begin with ecg=, gsr= or emg=")
+    return kind.lower(), value
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="cotrust", description="Tells a robot, live, how much its human partner trusts it.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str, *shared: argparse.ArgumentParser, under: Any = commands) -> _Parser:
+        return under.add_parser(name, help=about, description=about, parents=shared)
+
+    reports, signals, out, seeded, playing = (argparse.ArgumentParser(add_help=False) for _ in range(5))
+    reports.add_argument("--json", action="store_true", help="print one JSON object a line")
+    for option, name, about in (
+        (
+            "--channel",
+            "KIND=NAME",
+            'which channel is the ecg, gsr or emg, as in "gsr=hand GSR"; emg twice for two',
+        ),
+        ("--unit", "KIND=UNIT", "a channel's unit, where the file leaves it open or is wrong, as in gsr=uS"),
+    ):
+        signals.add_argument(option, metavar=name, type=_pair, action="append", default=[], help=about)
+    out.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    seeded.add_argument("--seed", type=_between(0, 2**31, int), default=0, help="for the random draws (0)")
+    playing.add_argument("--replay", type=Path, metavar="FILE", help="a recording to feed into the sensors")
+    playing.add_argument("--seconds", type=_between(0.1, 1e7), metavar="N", help="stop after this long")
+    playing.add_argument("--micropython", metavar="PROGRAM", help="run the firmware under this, not CPython")
+
+    demo = command("demo", "Run the whole chain in the virtual cell.", playing, signals, seeded, reports)
+    demo.add_argument("--cabinet", type=Path, metavar="PORT", help="serve this port, not the virtual cabinet")
+    demo.add_argument(
+        "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
+    )
+
+    run = command("run", "Run the service on the Pi.")
+    run.add_argument("--config", type=Path, required=True, metavar="site.toml", help="the site file")
+
+    replay = command(
+        "replay", "Run the pipeline over files, as fast as it can, as JSON lines.", signals, reports
+    )
+    replay.add_argument("files", type=Path, nargs="+", metavar="FILE", help="a CSV folder or a WFDB record")
+    replay.add_argument("--topic", choices=["trust", "tower"], default="trust", help="what to print (trust)")
+    replay.add_argument(
+        "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
+    )
+
+    tower = command("tower", "Find blocks, skews and the risk vector F in pictures.", reports)
+    tower.add_argument("images", type=Path, nargs="+", metavar="IMAGE", help="successive steps of one task")
+    tower.add_argument("--block-mm", type=_between(1, 1000), default=40.0, help="a block's width (40)")
+    tower.add_argument(
+        "--detector", type=Path, metavar="DIR", help="a detector bundle, in place of the shipped one"
+    )
+
+    info = command("info", "Say what a recording or a bundle holds.", signals, reports)
+    info.add_argument("file", type=Path, metavar="FILE", help="a CSV folder, a WFDB record or a bundle")
+
+    train = command("train", "Train a model, and export it as an int8 bundle.", out, seeded, reports)
+    train.add_argument(
+        "folder", type=Path, metavar="DIR", help="a study, or images/ and labels/ for the detector"
+    )
+    train.add_argument("--model", choices=["pptp", "detector"], default="pptp", help="what to train (pptp)")
+    train.add_argument(
+        "--epochs", type=_between(1, 1000, int), help="passes over the data (pptp 3, detector 7)"
+    )
+
+    sim = command("sim", "Make virtual devices, a simulated study or labelled images.")
+    kinds = sim.add_subparsers(dest="kind", required=True, metavar="KIND")
+    cell = command(
+        "cell", "Run virtual devices, with a site.toml for them.", out, playing, signals, seeded, under=kinds
+    )
+    cell.add_argument(
+        "--poll", action="store_true", help="poll the service as a cabinet would, instead of your program"
+    )
+    cohort = command(
+        "cohort", "Write a simulated study, a CSV folder for each person.", out, seeded, under=kinds
+    )
+    cohort.add_argument(
+        "--people", type=_between(1, 999, int), default=12, help="how many, at 35 MB each (12)"
+    )
+    cohort.add_argument(
+        "--pace", type=_between(0.3, 10), default=1.0, help="scale every duration by this (1)"
+    )
+    towers = command(
+        "towers", "Write labelled pictures of towers, in YOLO's layout.", out, seeded, under=kinds
+    )
+    towers.add_argument("--count", type=_between(1, 99_999, int), default=200, help="how many (200)")
+    towers.add_argument(
+        "--size",
+        type=_between(64, 4096, int),
+        nargs=2,
+        default=(640, 480),
+        metavar=("W", "H"),
+        help="(640 480)",
+    )
+
+    bench = command("bench", "Measure speed and accuracy on this machine.", reports)
+    bench.add_argument(
+        "--only", choices=["model", "tower", "replay", "live"], action="append", help="just this"
+    )
+    bench.add_argument(
+        "--seconds", type=_between(5, 1e5), default=60.0, metavar="N", help="of live running (60)"
+    )
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    logging.getLogger("cotrust").addHandler(logging.StreamHandler())
+    # Our arrays are small. BLAS's idle threads would only spin, and cost memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
+    try:
+        import_module(f"host_tools.commands.{options.command}").run(options)
+        sys.stdout.flush()
+    except UserError as error:
+        return _fail(str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        return _fail(
+            f'this needs {error.name}; in a clone of cotrust, run pip install ".[{_EXTRAS[error.name]}]"'
+        )
+    except BrokenPipeError:  # as with | head
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        return _fail(f"{error.filename or 'a file'}: {error.strerror or error}; check path, rights and disk")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _fail(message: str) -> int:
+    print("cotrust:", *message.splitlines(), file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

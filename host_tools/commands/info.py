@@ -1,0 +1,67 @@
+"""cotrust info"""
+
+import json
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from edge import bundle
+from edge.formats.recording import Channel
+from host_tools.commands.train import describe
+from host_tools.formats.channels import Choices
+from host_tools.formats.files import look_into
+
+
+def run(options: Namespace) -> None:
+    path: Path = options.file
+    if (path / bundle.MANIFEST).is_file():
+        manifest = bundle.load(None, path).manifest
+        print(json.dumps(manifest) if options.json else describe(manifest))
+        return
+
+    recording = look_into(path, Choices(options.channel, options.unit))
+    used = {channel.name: channel for channel in recording.inputs.values()}
+    channels = [_about(channel, used.get(channel.name)) for channel in recording.channels]
+    marks = Counter(f"{type(mark).__name__.lower()}s" for mark in recording.marks)
+    if options.json:
+        about = {"operator": recording.operator, "origin": recording.origin, "notes": recording.notes}
+        print(json.dumps({"channels": channels, **about, **marks}))
+        return
+    print(f"{path}: operator {recording.operator}, origin {recording.origin}")
+    width = max([7, *(len(channel.name) for channel in recording.channels)])
+    row = f"  {{name:{width}}}  {{kind:4}}  {{rate:>9}}  {{unit:5}}  {{samples:>9}}  {{seconds:>8}}  {{used}}"
+    print(
+        row.format(
+            name="channel",
+            kind="kind",
+            rate="Hz",
+            unit="unit",
+            samples="samples",
+            seconds="seconds",
+            used="used",
+        )
+    )
+    for channel in channels:
+        shown = {
+            "kind": channel["kind"] or "-",
+            "unit": channel["unit"] or "-",
+            "used": "yes" if channel["used"] else "no",
+        }
+        print(row.format(**channel | shown))
+    if marks:
+        print("  " + ", ".join(f"{count} {name}" for name, count in marks.items()))
+    for note in recording.notes:
+        print(f"  note: {note}")
+
+
+def _about(channel: Channel, used: Channel | None) -> dict[str, object]:
+    samples = sum(len(times) for times, _ in channel.read())
+    return {
+        "name": channel.name,
+        "kind": (used or channel).kind,
+        "rate": channel.rate,
+        "unit": channel.unit or (used or channel).unit,
+        "samples": samples,
+        "seconds": round(samples / channel.rate, 1),
+        "used": used is not None,
+    }

@@ -1,0 +1,33 @@
+"""Output folders. Nothing is overwritten, and a failure leaves nothing half made."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edge.errors import UserError
+
+
+def require_empty(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise UserError(f"{out} already exists, and nothing is overwritten; name a new or empty folder")
+
+
+@contextmanager
+def new_folder(out: Path) -> Iterator[Path]:
+    """Yields a draft, which becomes `out` if all goes well. Only its owner can read it."""
+    require_empty(out)
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(prefix=f".{out.name}.", dir=out.parent))
+    try:
+        yield draft
+        if out.exists():  # it may be somebody's working directory, so it stays
+            require_empty(out)
+            for path in list(draft.iterdir()):
+                shutil.move(path, out)
+        else:
+            draft.rename(out)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

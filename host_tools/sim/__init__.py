@@ -1,0 +1,1 @@
+"""Simulated people, towers and studies."""

@@ -1,0 +1,70 @@
+"""The package as a whole: what it imports, and that it runs where there is no checkout."""
+
+import ast
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+MICROPYTHON = {"array", "binascii", "machine", "micropython", "select", "struct", "sys", "time"}
+PI = {"ai_edge_litert", "tflite_runtime", "numpy", "PIL", "picamera2", "serial", *sys.stdlib_module_names}
+
+
+@pytest.mark.parametrize(("folder", "allowed"), [("firmware", MICROPYTHON), ("edge", PI | {"firmware.wire"})])
+def test_the_board_and_the_pi_import_only_what_they_have(folder, allowed):
+    imported = set()
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                imported |= {prefix + alias.name for alias in node.names}
+    assert {
+        name for name in imported if name not in allowed and name.split(".")[0] not in {folder, *allowed}
+    } == set()
+
+
+def call(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_demo_runs_when_installed(tmp_path, way):
+    # The files as they stand now, committed or not.
+    source = tmp_path / "source"
+    for name in call("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    if way == "wheel":
+        call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, cwd=source)
+        (package,) = tmp_path.glob("*.whl")
+    else:
+        for step in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "all"],
+        ):
+            call("git", *step, cwd=source)
+        package = f"git+{source.as_uri()}"
+    call(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)
+    call(sys.executable, "-m", "pip", "--python", "venv/bin/python", "install", package, cwd=tmp_path)
+    shutil.rmtree(source)
+
+    lines = map(
+        json.loads, call("venv/bin/cotrust", "demo", "--seconds", 8, "--json", cwd=tmp_path).splitlines()
+    )
+    assert any(line["sensors"] == ["ecg", "emg", "gsr"] and line["blocks"] > 0 for line in lines)
+    assert not list(tmp_path.glob("venv/lib/*/site-packages/torch*"))
+    failed = subprocess.run(
+        ["venv/bin/cotrust", "train", ".", "--model=detector", "--out=b"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert 'pip install ".[' in failed.stderr
