@@ -1,11 +1,12 @@
 """PhysioNet's WFDB records, each channel at its own rate."""
 
+import re
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import wfdb
-from wfdb.io.header import parse_header_content, rx_signal
 
 from edge.errors import UserError
 from edge.formats.recording import Channel, Pieces
@@ -14,40 +15,37 @@ from host_tools.formats.channels import kind_by_name
 _PIECE_SAMPLES = 1 << 17
 
 
-def channels_of(header: Path) -> list[Channel]:
-    # Absolute, so that the library can never take the name for a URL.
-    name = str(header.absolute().with_suffix(""))
+def channels_of(path: Path) -> list[Channel]:
+    path = path.absolute()  # so that the library can never take it for a URL
     try:
-        record = wfdb.rdheader(name)
-        if isinstance(record, wfdb.MultiRecord):
-            raise UserError(f"{header} is a record of several segments; name one segment's .hea file")
-        lines, _ = parse_header_content(header.read_text(errors="ignore"))
+        header = wfdb.read_header(path)
+        if not hasattr(header, "signals"):
+            raise UserError(f"{path} is a record of several segments; name one segment's .hea file")
+        lines = re.findall(r"^[ \t]*[^#\s].*", path.read_text(errors="ignore"), re.MULTILINE)[1:]
+        if not header.signals or header.fs <= 0:
+            raise ValueError("no signals, or no rate")
         channels = []
-        for number, label in enumerate(record.sig_name):
-            label = label or f"signal {number}"
-            kind = kind_by_name(label)
+        for number, (signal, line) in enumerate(zip(header.signals, lines, strict=True)):
+            name = signal.name or f"signal {number}"
+            kind = kind_by_name(name)
             # WFDB makes an unstated unit mV, which skin conductance cannot have meant.
-            unit = (
-                record.units[number] if kind != "gsr" or rx_signal.match(lines[1 + number])["units"] else ""
-            )
-            rate = float(record.fs * record.samps_per_frame[number])
-            channels.append(Channel(label, kind, rate, unit, partial(_read, name, record, number)))
+            unit = signal.units if kind != "gsr" or "/" in line.split()[2] else ""
+            rate = float(header.fs * signal.samples_per_frame)
+            channels.append(Channel(name, kind, rate, unit, partial(_read, path, header, number)))
     except (ValueError, IndexError, TypeError, KeyError) as error:
-        raise UserError(f"{header} is not a WFDB header with signals ({error}); fetch it again") from None
+        raise UserError(f"{path} is not a whole WFDB header ({error}); fetch it again") from None
     return channels
 
 
-def _read(name: str, header: wfdb.Record, number: int) -> Pieces:
-    per_frame = header.samps_per_frame[number]
-    frames = max(1, _PIECE_SAMPLES // max(header.samps_per_frame))
+def _read(path: Path, header: Any, number: int) -> Pieces:
+    per_frame = header.signals[number].samples_per_frame
+    frames = max(1, _PIECE_SAMPLES // max(signal.samples_per_frame for signal in header.signals))
     # A header need not give the length, and then the record is read whole.
-    for first in range(0, header.sig_len or 1, frames):
-        last = min(first + frames, header.sig_len) if header.sig_len else None
+    for first in range(0, header.n_frames or 1, frames):
+        last = min(first + frames, header.n_frames) if header.n_frames else None
         try:
-            piece = wfdb.rdrecord(name, first, last, [number], smooth_frames=False)
+            piece = wfdb.read_record(path, layout="expanded", start=first, stop=last, channels=[number])
         except (ValueError, IndexError, KeyError, OSError) as error:
-            raise UserError(
-                f"{name}: its signal file is missing or cut short ({error}); fetch it again"
-            ) from None
-        values = piece.e_p_signal[0]
+            raise UserError(f"{path}: its signal file is missing or cut ({error}); fetch it again") from None
+        (values,) = piece.signals.values
         yield (first * per_frame + np.arange(len(values))) / (header.fs * per_frame), values

@@ -86,6 +86,6 @@ def test_drivedb_keeps_each_channels_own_rate(data):
 )
 def test_reading_in_pieces_gives_what_reading_whole_does(data, name, role, column):
     pieces = [values for _, values in open_recording(data / name, Choices()).inputs[role].read()]
-    whole = wfdb.rdrecord(str(data / name), smooth_frames=False).e_p_signal[column]
+    whole = wfdb.read_record(data / name, layout="expanded").signals.values[column]
     assert len(pieces) > 1
     assert np.array_equal(np.concatenate(pieces), whole, equal_nan=True)
