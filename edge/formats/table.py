@@ -16,6 +16,7 @@ _HEADER_WITHIN = 100  # lines
 _MAX_LINE = 100_000  # characters
 _CHUNK = 16_384  # lines
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_COMMENT = re.compile(r"#(?![A-Z/0#]+[!?]?$)")  # but not a spreadsheet's #REF! or #N/A
 _COMMA_DECIMAL = re.compile(r",(?!\d{3}(?!\d))\d|(?<![\d.])0,\d|\d{4},\d")  # no thousands mark looks so
 
 
@@ -90,7 +91,7 @@ class Table:
         try:
             for row in reader:
                 line, cells = first + reader.line_num - 1, [cell.strip() for cell in row]
-                if not any(cells) or cells[0].startswith("#"):
+                if not any(cells) or _COMMENT.match(cells[0]):
                     continue
                 if any(cells[len(self.names) :]):
                     raise self.error(line, "more cells than the header has; write decimals with a point")

@@ -71,6 +71,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path, resave):
         ("blocks", "t,layer,offset_mm\n1,2,\n", "offset_mm is ''"),
         ("blocks", "t,layer,offset_mm,by\n1,2,3,me\n", "person or robot"),
         ("ratings", "t,score\n1,55\n", "from 1 to 7"),
+        ("ratings", "t,score\n# a note\n#REF!,5\n", "line 3: '#REF!' is not a number"),
         ("phases", "t,phase\n1,lunch\n", "one of none, prep"),
     ],
 )
