@@ -63,7 +63,7 @@ def load(kind: str | None, folder: Path | None = None) -> Bundle:
         )
     except KeyError as error:
         raise UserError(f"bundle {folder} is damaged: its manifest lacks {error}; {cure}") from None
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+    except (OSError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise UserError(f"bundle {folder} is damaged: {str(error).splitlines()[0]}; {cure}") from None
     if wrong:
         raise UserError(

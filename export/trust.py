@@ -20,6 +20,9 @@ from export.pptp import PPTP, Config
 TOLERANCE = {"level7": 0.02, "embedding": 0.08}
 _CALIBRATION_WINDOWS = 256
 _GATE_WINDOWS = 6000
+# Not the keys and values made from F: their rounding error is the same for every patch, so it never
+# averages out, and with ten tokens they cost nothing in float.
+_INT8_LAYERS = r"^(?!.*Attention_cross/[^;]*Linear_(key|value)).*Layer_"
 
 
 def train(recordings: list[Recording], out: Path, config: Config, epochs: int, seed: int) -> dict[str, Any]:
@@ -69,14 +72,14 @@ def train(recordings: list[Recording], out: Path, config: Config, epochs: int, s
 def export(model: PPTP, seen: Examples, rng: np.random.Generator) -> tuple[bytes, bytes]:
     """The int8 form and the float form.
 
-    Only the Transformer's fully connected layers go to int8. They hold 97% of the weights, and
+    Only the Transformer's fully connected layers go to int8. They hold most of the weights, and
     quantising the rest breaks XNNPACK's graph into pieces, which is slower than float.
     tflite-runtime silently gets these layers wrong with a scale per channel, so it is per tensor.
     """
     calibration = with_dropouts(seen.take(rng.permutation(len(seen))[:_CALIBRATION_WINDOWS]).inputs, rng)
     reference = tflite.convert(model.fold(), calibration)
     return tflite.quantize(
-        reference, calibration, {"FULLY_CONNECTED": "Layer_"}, per_channel=False
+        reference, calibration, {"FULLY_CONNECTED": _INT8_LAYERS}, per_channel=False
     ), reference
 
 

@@ -13,6 +13,8 @@ from edge.site import TrignoSite
 
 SLOTS = 16
 _ROW = 4 * SLOTS
+# Its floats are volts, but always whole steps of its converter. Kept as those, they record in half the space.
+MV_PER_COUNT = 11 / 65535
 _REPLY_S = 2.0
 # Some versions answer neither START nor STOP.
 _UNANSWERED_S = 0.3
@@ -46,7 +48,9 @@ class Rows:
             self._columns = self._find_columns(set(np.flatnonzero(rows.any(0)).tolist()))
         picked = rows[:, self._columns] if self._columns else rows[:, :2].copy()
         self._counter += count
-        return [Samples(t, "trigno", self._counter - count, picked)]
+        picked[~(abs(picked) < 1)] = 0  # NaN and nonsense, as a sensor that is off
+        counts = np.rint(picked * (1000 / MV_PER_COUNT)).astype(np.int32)
+        return [Samples(t, "trigno", self._counter - count, counts)]
 
     def _find_columns(self, live: set[int]) -> list[int]:
         # Clients disagree on whether start indices count from 0 or 1, so see which fits the data.
@@ -169,7 +173,7 @@ class Trigno:
             rate, self._rows = done.value
             self._data = self._connect(self._site.emg_port)
             self._asked = "START"
-            events.append(Stream(self._now(), "trigno", rate, 1000.0))  # it sends volts
+            events.append(Stream(self._now(), "trigno", rate, MV_PER_COUNT))
         self._command.sendall(f"{self._asked}\r\n\r\n".encode())
         self._deadline = self._now() + (_UNANSWERED_S if self._asked == "STOP" else _REPLY_S)
         return events

@@ -1,6 +1,7 @@
 """Finds blocks in a picture with the int8 YOLO, whose raw heads are decoded here in numpy."""
 
 from collections.abc import Callable
+from math import ceil
 
 import numpy as np
 from PIL import Image
@@ -19,6 +20,8 @@ _VOTE_IOU = 0.7
 # The size at which the network measures best, in its own pixels.
 _BEST_BLOCK_PX = 40
 _MOST_BLOCKS = 100
+# A block narrower than this share of the picture is too small for one look.
+_SMALL = 0.036
 
 _CELLS = np.stack(np.meshgrid(*[np.arange(SIDE // STRIDE) + 0.5] * 2), -1).reshape(-1, 2)
 
@@ -29,12 +32,17 @@ def detect(network: Network, image: Image.Image) -> list[Box]:
     """Look at the whole picture, then closer at where the blocks are, to measure them."""
     span = max(image.size)
     boxes = _look(network, image, 0, 0, span)
+    # In a large picture, blocks can be too small to see all at once.
+    tiled = span > 3 * SIDE and (not len(boxes) or _width(boxes) < _SMALL * span)
+    if tiled:
+        spare = [max(0, side - span / 2) for side in image.size]
+        lefts, tops = (np.linspace(0, room, ceil(4 * room / span) + 1).tolist() for room in spare)
+        boxes = np.concatenate([_look(network, image, x, y, span / 2) for x in lefts for y in tops])
     if len(boxes):
-        block = float(np.median(boxes[:, 2] - boxes[:, 0]))
         low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
         # The margin has room for a block that the first look missed.
-        closer = max(float((high - low).max()) + 2.4 * block, block * SIDE / _BEST_BLOCK_PX)
-        if closer < 0.9 * span:
+        closer = max(float((high - low).max()) + 2.4 * _width(boxes), _width(boxes) * SIDE / _BEST_BLOCK_PX)
+        if tiled or closer < 0.9 * span:
             corner = np.clip((low + high - closer) / 2, 0, np.maximum(np.array(image.size) - closer, 0))
             boxes = _look(network, image, float(corner[0]), float(corner[1]), closer)
     return [(x0, y0, x1, y1) for x0, y0, x1, y1 in boxes.round(2).tolist()]
@@ -87,3 +95,7 @@ def _look(network: Network, image: Image.Image, left: float, top: float, span: f
     boxes += (left, top, left, top)
     # What lies in the overhang is an artefact of it.
     return boxes[((boxes[:, :2] + boxes[:, 2:]) / 2 < image.size).all(1)]
+
+
+def _width(boxes: Floats) -> float:
+    return float(np.median(boxes[:, 2] - boxes[:, 0]))

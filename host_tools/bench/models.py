@@ -27,15 +27,16 @@ Rows = Iterator[tuple[str, float, str]]
 _SEED = 4711
 
 
-def median_ms(*jobs: Callable[[], object], rounds: int = 500) -> list[float]:
-    """The jobs take turns, so that a busy moment, or a cold cache, is the same for each."""
-    times = np.empty((rounds, len(jobs)))
-    for row in times:
-        for at, job in enumerate(jobs):
-            start = time.perf_counter()
-            job()
-            row[at] = time.perf_counter() - start
-    return (1000 * np.median(times, 0)).tolist()
+def median_ms(*jobs: Callable[[], object], rounds: int, burst: int = 1) -> list[float]:
+    """The jobs take turns, of `burst` calls, so that a busy moment is the same for each."""
+    times: list[list[float]] = [[] for _ in jobs]
+    for _ in range(rounds // burst):
+        for job, own in zip(jobs, times, strict=True):
+            for _ in range(burst):
+                start = time.perf_counter()
+                job()
+                own.append(time.perf_counter() - start)
+    return (1000 * np.median(times, 1)).tolist()
 
 
 def model() -> Rows:
@@ -51,10 +52,11 @@ def model() -> Rows:
         levels = [[decide(row["level7"][0])[1] for row in form.each(batch)] for form in (int8, reference)]
         yield f"int8 gives float's level, {name}", 100 * np.equal(*levels).mean(), "%"
     window = {name: rows[:1] for name, rows in unseen.items()}
-    fast, slow = median_ms(partial(int8, window), partial(reference, window))
-    yield "int8", fast, "ms"
-    yield "float", slow, "ms"
-    yield "int8 against float", slow / fast, "times as fast"
+    for name, burst in (("in bursts", 20), ("taking turns", 1)):
+        fast, slow = median_ms(partial(int8, window), partial(reference, window), rounds=2000, burst=burst)
+        yield f"int8, {name}", fast, "ms"
+        yield f"float, {name}", slow, "ms"
+        yield f"int8 against float, {name}", slow / fast, "times as fast"
 
 
 def tower() -> Rows:

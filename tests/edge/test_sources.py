@@ -128,8 +128,8 @@ def test_trigno_finds_its_rate_and_columns_in_a_stream_cut_anywhere(first_index,
     assert start.rate == pytest.approx(rate, abs=0.01)
     mv = np.concatenate([piece.rows for piece in pieces]) * start.mv_per_count
     assert len(mv) == sum(runs(pieces)[-1]) > rate / 2
-    assert mv[:, 0] - mv[:, 1] == pytest.approx(2, abs=1e-5)
-    assert np.diff(mv[:, 1]) == pytest.approx(1 / rate, rel=0.01)
+    assert mv[:, 0] - mv[:, 1] == pytest.approx(2, abs=start.mv_per_count)
+    assert np.diff(mv[:, 1]) == pytest.approx(1 / rate, abs=start.mv_per_count)
 
 
 def test_trigno_an_unpaired_slot_is_named(caplog):

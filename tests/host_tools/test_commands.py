@@ -10,7 +10,7 @@ from PIL import Image
 from edge import bundle
 from host_tools.cell.camera import VIEW
 from host_tools.sim.construction import Block, rubble
-from host_tools.sim.render import Scene
+from host_tools.sim.render import Scene, View
 from tests.support import cotrust, json_lines, refusal, write_session
 
 BLOCKS = "t,layer,offset_mm,by,collapsed\n1,1,0,person,0\n2,2,3,robot,0\n4,3,-2,person,0\n5,4,30,robot,1\n"
@@ -68,6 +68,13 @@ def test_tower_measures_successive_steps_and_a_collapse(tmp_path):
     assert [block["skew"] for block in lines[5]["blocks"]] == pytest.approx([0, 0, 10, 24, 24], abs=2)
     assert lines[5]["risk"] == pytest.approx([0, 0, 10, 32, 49.6] + [-1] * 5, abs=3)
     assert lines[6]["risk"] == lines[5]["risk"][:5] + [-2] * 5
+
+
+def test_tower_finds_small_blocks_in_a_large_picture(tmp_path):
+    scene = Scene(View((1920, 1080), 44.0, 1300.0, 900.0), np.random.default_rng(3))
+    scene.draw([Block(0, 1), Block(4, 2), Block(0, 3)])[0].save(tmp_path / "a.jpg")
+    (line,) = json_lines("tower", tmp_path / "a.jpg", "--json")
+    assert [block["skew"] for block in line["blocks"]] == pytest.approx([0, 8, 12], abs=2)
 
 
 def test_tower_on_sim_towers_in_other_modes_and_sizes(tmp_path):
