@@ -80,6 +80,7 @@ class Camera:
     def _start(self) -> None:
         self.child = subprocess.Popen(
             self._command,
+            cwd=Path(__file__).parents[2],  # where -m finds this very package
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # libcamera chatters there; trouble comes as a message

@@ -50,7 +50,7 @@ def model() -> Rows:
         ("some masked", with_dropouts(unseen, np.random.default_rng(0))),
     ):
         levels = [[decide(row["level7"][0])[1] for row in form.each(batch)] for form in (int8, reference)]
-        yield f"int8 gives float's level, {name}", 100 * np.equal(*levels).mean(), "%"
+        yield f"int8 gives float's level, {name}", 100 * np.equal(levels[0], levels[1]).mean(), "%"
     window = {name: rows[:1] for name, rows in unseen.items()}
     for name, burst in (("in bursts", 20), ("taking turns", 1)):
         fast, slow = median_ms(partial(int8, window), partial(reference, window), rounds=2000, burst=burst)

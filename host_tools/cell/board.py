@@ -2,6 +2,7 @@
 
 import os
 import select
+import shutil
 import subprocess
 import sys
 import threading
@@ -23,12 +24,13 @@ _PIECE = 500  # records; a pipe takes this many whole or not at all
 class VirtualBoard:
     def __init__(self, port: Terminal, start: float, micropython: str | None = None) -> None:
         """`start` is the cell's time zero, on the monotonic clock."""
+        program = os.path.abspath(shutil.which(micropython) or micropython) if micropython else sys.executable
         feed, self._feed = os.pipe()
         arguments = (port.far, feed, round(start * 1e6), CLOCK_ERROR)
         try:
             self._process = subprocess.Popen(
-                [micropython or sys.executable, "-m", "host_tools.cell.pico.usb", *map(str, arguments)],
-                env=os.environ | {"MICROPYPATH": str(Path(__file__).parents[2])},
+                [program, "-m", "host_tools.cell.pico.usb", *map(str, arguments)],
+                cwd=Path(__file__).parents[2],  # where -m finds this very package
                 pass_fds=(port.far, feed),
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,

@@ -39,7 +39,7 @@ def test_the_shipped_model_beats_chance_on_new_simulated_people_with_inputs_miss
 
 def test_a_badly_calibrated_int8_is_refused(unseen):
     blind = {name: np.zeros_like(rows[:1]) for name, rows in unseen.inputs.items()}
-    int8 = tflite.quantize(FLOAT, blind, {"FULLY_CONNECTED": ".*"}, per_channel=False)
+    int8 = tflite.quantize(FLOAT, blind, {"FULLY_CONNECTED": "Layer_"}, per_channel=False)
     with pytest.raises(UserError, match="export refused: under ai-edge-litert"):
         check(int8, unseen.take(np.arange(0, len(unseen), 10)).inputs)
 
