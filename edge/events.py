@@ -1,6 +1,6 @@
 """What goes into the pipeline. Every `t` is in seconds, on one monotonic clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ Box = tuple[float, float, float, float]  # x0, y0, x1, y1 in pixels, y down
 PHASES = ("none", "prep", "rest", "task", "questionnaire", "post")
 # In the order of the cabinet's registers.
 CONTEXT = ("step", "who", "tool_speed", "distance", "failures")
+CONTEXT_S = 2.0  # how long what it wrote holds
 PLACERS = ("person", "robot")
 
 
@@ -79,6 +80,8 @@ class Placement:
     offset_mm: float  # from the centre of its supports
     by: str = ""  # one of PLACERS, if known
     collapsed: bool = False
+    number: int = 0  # in its construction, if known; 1 begins a new one
+    box: Box | None = None
 
 
 @dataclass(slots=True)
@@ -99,10 +102,48 @@ class Phase:
 
 @dataclass(slots=True)
 class Rating:
-    """A questionnaire's mean, 1–7 for trust. It is a label, which no estimate ever sees."""
+    """A questionnaire's answers and their mean. It is a label, which no estimate ever sees."""
+
+    t: float  # when what it rates had ended
+    score: float
+    kind: str = "trust"  # or workload
+    items: dict[str, float] = field(default_factory=dict)
+    task: str = ""  # if known
+    step: int = 0  # from 1, if known. For workload, 1 is before the task and 2 after
+
+
+@dataclass(slots=True)
+class Beat:
+    """A heartbeat that a file lists, from a pulse sensor say."""
 
     t: float
-    score: float
+
+
+@dataclass(slots=True)
+class Retraction:
+    """The rating of this kind, task and step no longer holds."""
+
+    t: float
+    kind: str
+    task: str
+    step: int
+
+
+@dataclass(slots=True)
+class Milestone:
+    """What was done in a session, for the record: consent, undo, abort and the like."""
+
+    t: float
+    what: str
+    detail: str = ""
+
+
+@dataclass(slots=True)
+class Sent:
+    """An estimate, as its JSON line. It is recorded beside the input, and is none."""
+
+    t: float
+    line: str
 
 
 @dataclass(slots=True)
@@ -118,4 +159,6 @@ class Tick:
     t: float
 
 
-Event = Stream | Samples | Signal | Detections | Placement | Context | Phase | Rating | Pause | Tick
+# Those that wait for the step which they precede.
+Happening = Detections | Placement | Context | Phase | Pause
+Event = Stream | Samples | Signal | Happening | Tick | Beat | Rating | Retraction | Milestone | Sent

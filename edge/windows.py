@@ -19,7 +19,8 @@ GRACE_S = 0.080
 # A source this far behind is not waited for.
 QUIET_S = 0.5
 CAMERA_QUIET_S = 1.0
-CONTEXT_S = 2.0
+# Longer than an arm takes to pass, a part of the tower that is out of sight may no longer be there.
+HIDDEN_S = 5.0
 # The last sample of a window can arrive this long before the window's end; there is no need to wait.
 _EARLY_S = 0.008
 
@@ -33,6 +34,7 @@ class Window:
     latest_risk: float
     blocks: int
     phase: str
+    doubtful: bool = False  # F may be better than the truth
 
     @property
     def sensors(self) -> tuple[str, ...]:
@@ -48,8 +50,7 @@ class Windower:
         self._step = stride
         self._tracks: dict[str, Track] = {}
         # These wait for the step that they precede, so that no window sees past its own end.
-        self._waiting: deque[ev.Detections | ev.Placement | ev.Context | ev.Phase | ev.Pause] = deque()
-        self._context: dict[str, tuple[float, int]] = {}
+        self._waiting: deque[ev.Happening] = deque()
         self._phase = "none"
         self._paused = False
         # A file lists its placements, so no camera can fail it.
@@ -67,29 +68,22 @@ class Windower:
                     windows.append(self._cut(self.next_step))
                     self._step += self._stride
                 return windows
-            case ev.Samples():
+            case ev.Samples() if event.source in self._tracks:  # a damaged recording may lack the Stream
                 track = self._tracks[event.source]
                 end = event.counter + len(event.rows)
                 track.clock.observe(end - 1, event.t)
                 track.add(np.arange(event.counter, end, dtype=np.float64), event.rows)
             case ev.Stream():
-                self._tracks[event.source] = self._device_track(event)
+                convert = partial(units.convert, event, self._settings.gsr_open)
+                channels = units.CHANNELS[event.source]
+                self._tracks[event.source] = Track(channels, event.rate, DeviceClock(event.rate), convert)
             case ev.Signal():
                 if event.channel not in self._tracks:
                     self._tracks[event.channel] = Track((event.channel,), event.rate, Clock(), np.asarray)
                 self._tracks[event.channel].add(event.times, event.values[:, None])
-            case ev.Rating():
-                pass
-            case _:
+            case _ if isinstance(event, ev.Happening):
                 self._waiting.append(event)
         return []
-
-    def _device_track(self, stream: ev.Stream) -> Track:
-        clock = DeviceClock(stream.rate)
-        if stream.source == "board":
-            convert = partial(units.board, mv_per_count=stream.mv_per_count, gsr_open=self._settings.gsr_open)
-            return Track(("ecg", "gsr"), stream.rate, clock, convert)
-        return Track(("emg_left", "emg_right"), stream.rate, clock, lambda rows: rows * stream.mv_per_count)
 
     def _due(self, now: float) -> bool:
         t = self.next_step
@@ -111,22 +105,15 @@ class Windower:
                 signals |= windows
                 newest = max(newest, taken)
         risk = self.tower.risk
-        vector = risk.vector if t <= self._tower_until else None
-        return Window(t, signals, newest, vector, risk.latest, risk.placed, self._phase)
+        vector = risk.vector if t <= min(self._tower_until, self.tower.hidden_since + HIDDEN_S) else None
+        return Window(t, signals, newest, vector, risk.latest, risk.placed, self._phase, self.tower.doubtful)
 
-    def _apply(self, event: ev.Detections | ev.Placement | ev.Context | ev.Phase | ev.Pause) -> None:
+    def _apply(self, event: ev.Happening) -> None:
+        self.tower.feed(event)
         match event:
             case ev.Detections():
                 self._tower_until = event.taken + CAMERA_QUIET_S
-                written, who = self._context.get("who", (-np.inf, -1))
-                known = who in (1, 2) and event.t - written < CONTEXT_S
-                self.tower.watch(event, ev.PLACERS[who - 1] if known else "")
-            case ev.Placement():
-                self.tower.place(event)
-            case ev.Context():
-                self._context |= {name: (event.t, value) for name, value in event.values.items()}
             case ev.Pause():
                 self._paused = event.paused
             case ev.Phase():
                 self._phase = event.phase
-                self.tower.enter(event)

@@ -12,7 +12,11 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 def read_image(path: Path) -> Image.Image:
     try:
         with Image.open(path) as image:
-            return ImageOps.exif_transpose(image).convert("RGB")
+            upright = ImageOps.exif_transpose(image)
+            # Pillow would clip 16 bits to white.
+            return (
+                upright.point(lambda level: level / 256) if image.mode.startswith("I") else upright
+            ).convert("RGB")
     except FileNotFoundError:
         raise UserError(f"{path} does not exist; check the path") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:

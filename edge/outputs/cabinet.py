@@ -17,7 +17,9 @@ class Cabinet:
         self._now = now
         self._cautious = cautious
         self._registers = Registers(cautious)
-        self._slave = Slave(self._registers, site.station, site.base) if site.protocol == "modbus" else None
+        self._slave = (
+            Slave(self._registers, site.station, site.base, site.baud) if site.protocol == "modbus" else None
+        )
         self._cut_short = False
 
     def descriptors(self) -> list[int]:

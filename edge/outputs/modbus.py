@@ -13,8 +13,9 @@ _READ_HOLDING, _READ_INPUT, _WRITE_ONE, _WRITE_MANY = 3, 4, 6, 16
 _BAD_FUNCTION, _BAD_ADDRESS, _BAD_VALUE = 1, 2, 3
 _BROADCAST = 0
 _LONGEST = 256
-# An adapter hands its echo over within this, even at 9600 baud.
-_ECHO_S = 0.04
+# An adapter hands its echo over within this, once the frame is out.
+_ECHO_S = 0.03
+_MOST_REPEATS = 8
 
 
 def _crc_entry(crc: int) -> int:
@@ -35,7 +36,7 @@ def crc16(data: bytes) -> int:
 
 
 class Slave:
-    def __init__(self, registers: Registers, station: int, base: int) -> None:
+    def __init__(self, registers: Registers, station: int, base: int, baud: int = 115200) -> None:
         self._registers = registers
         self._station = station
         self._base = base
@@ -43,6 +44,8 @@ class Slave:
         self._reply = b""  # the last one, until the next frame shows whether it is echoed
         self._replied_at = 0.0
         self._echoes: bool | None = None
+        self._echo_s = _ECHO_S + 11 * 12 / baud
+        self._repeats = 0
 
     def receive(self, data: bytes, now: float) -> tuple[bytes, list[Context]]:
         """The reply to send, if any, and what the cabinet wrote.
@@ -68,11 +71,15 @@ class Slave:
         if not reply:
             return False
         if frame != reply or frame[1] != _WRITE_ONE:
-            self._echoes = frame == reply
-            return self._echoes
+            self._echoes = self._echoes or frame == reply  # one echo that is lost proves nothing
+            self._repeats = 0
+            return frame == reply
         # Function 06 is answered with the request itself, so its echo looks like a second request.
         # Go by what this line has done before, or failing that by how soon it came.
-        return now - self._replied_at < _ECHO_S if self._echoes is None else self._echoes
+        # If that was wrong we would answer ourselves for ever, so a quick run is broken off.
+        quick = now - self._replied_at < self._echo_s
+        self._repeats = (self._repeats + 1) % _MOST_REPEATS if quick else 1
+        return self._echoes or (quick and (self._echoes is None or not self._repeats))
 
     def _serve(self, function: int, body: bytes, now: float, written: list[Context]) -> bytes:
         def refuse(reason: int) -> bytes:

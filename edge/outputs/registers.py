@@ -1,8 +1,7 @@
 """The cabinet's register map, by offset from the base address. docs/cabinet.md has the table."""
 
-from edge.events import CONTEXT, PHASES
+from edge.events import CONTEXT, CONTEXT_S, PHASES
 from edge.trust.estimate import FITS, NO_CAMERA, STATES, Estimate
-from edge.windows import CONTEXT_S
 
 LAYOUT = 1
 FIRST_WRITABLE = 16

@@ -19,8 +19,10 @@ SHAPES = {
 }
 # A window steps over a dropped frame or two, using only real samples. Anything longer masks it.
 MAX_HOLE_S = 0.045
-# Trigno sends exact zeros for a sensor that is off or out of range.
-_ZERO_RUN = bytes([True]) * 6
+_ROUNDING_S = 2e-6  # files give times to the microsecond
+# Recorders write a constant for a lead that is off, and Trigno frames of zeros for a sensor out of range.
+_STILL_S = {"ecg": 1.5, "emg": 0.011}
+_SKIN_US = (0.05, 100.0)
 
 
 def kind_of(channel: str) -> str:
@@ -64,7 +66,7 @@ class Track:
             self._positions = np.concatenate([self._positions, *positions])
             self._values = np.concatenate([self._values, self._to_units(np.concatenate(rows))])
             self._fresh = []
-        end = int(self._positions.searchsorted(self.clock.counter(t + 1e-9), "right"))
+        end = int(self._positions.searchsorted(self.clock.counter(t + _ROUNDING_S), "right"))
         start = end - self._resample.needs
         if start < 0:
             return {}, -np.inf
@@ -79,7 +81,7 @@ class Track:
         return {
             channel: self._resample(column).astype(np.float32)
             for channel, column in zip(self._channels, values.T, strict=True)
-            if _alive(channel, column)
+            if _alive(channel, column, self._period)
         }, newest
 
     def _unbroken(self, span: Floats) -> bool:
@@ -91,8 +93,11 @@ class Track:
         )
 
 
-def _alive(channel: str, samples: Floats) -> bool:
-    # False for NaN and infinity as well as for a flat line.
-    if not 0 < float(samples.max()) - float(samples.min()) < 1e6:
+def _alive(channel: str, samples: Floats, period: float) -> bool:
+    low, high = float(samples.min()), float(samples.max())
+    if not 0 < high - low < 1e6:  # false for NaN and infinity as well as for a flat line
         return False
-    return kind_of(channel) != "emg" or _ZERO_RUN not in (samples == 0).tobytes()
+    if channel == "gsr":
+        return _SKIN_US[0] < low and high < _SKIN_US[1]
+    still = samples[1:] == samples[:-1] if channel == "ecg" else samples == 0
+    return bytes([True]) * round(_STILL_S[kind_of(channel)] / period) not in still.tobytes()

@@ -20,6 +20,8 @@ _REPLY_S = 2.0
 _UNANSWERED_S = 0.3
 _SILENT_S = 2.0
 _RETRY_S = 0.5
+# Later than usual by this much, for this long, is no longer jitter. The usual may drift by this share.
+_LATE_S, _LATE_FOR_S, _DRIFT = 0.08, 1.5, 0.02
 
 
 class TrignoError(Exception):
@@ -35,7 +37,7 @@ class Rows:
         self._slots = left, right
         self._columns: list[int] = []
         self._rest = b""
-        self._counter = 0
+        self.counter = 0
 
     def receive(self, data: bytes, t: float) -> list[Event]:
         data = self._rest + data
@@ -46,11 +48,11 @@ class Rows:
         rows = np.frombuffer(data, "<f4", count * SLOTS).reshape(count, SLOTS)
         if not self._columns and rows.any():
             self._columns = self._find_columns(set(np.flatnonzero(rows.any(0)).tolist()))
-        picked = rows[:, self._columns] if self._columns else rows[:, :2].copy()
-        self._counter += count
+        picked = rows[:, self._columns] if self._columns else np.zeros((count, 2))
+        self.counter += count
         picked[~(abs(picked) < 1)] = 0  # NaN and nonsense, as a sensor that is off
         counts = np.rint(picked * (1000 / MV_PER_COUNT)).astype(np.int32)
-        return [Samples(t, "trigno", self._counter - count, counts)]
+        return [Samples(t, "trigno", self.counter - count, counts)]
 
     def _find_columns(self, live: set[int]) -> list[int]:
         # Clients disagree on whether start indices count from 0 or 1, so see which fits the data.
@@ -60,8 +62,10 @@ class Rows:
         ]
         if not bases:
             raise TrignoError("the sensors' data is not among the 16 EMG columns; pair them in lower slots")
-        base = 0 if 0 in indices else max(bases, key=lambda base: len(live & {at - base for at in indices}))
-        return [self._starts[slot] - base for slot in self._slots]
+        fits = {base: len(live & {at - base for at in indices}) for base in bases if base <= min(indices)}
+        best = [base for base, count in fits.items() if count == max(fits.values())]
+        # While it could be either, one muscle might pass for the other, so there is no data yet.
+        return [self._starts[slot] - best[0] for slot in self._slots] if len(best) == 1 else []
 
 
 def set_up(left: int, right: int) -> Generator[str, str, tuple[float, Rows]]:
@@ -104,10 +108,11 @@ class Trigno:
             ) from None
         self._site = site
         self._now = now
-        self._status = Status("trigno")
+        self.status = Status("trigno")
         self._command: socket.socket | None = None
         self._data: socket.socket | None = None
         self._deadline = -np.inf
+        self._on_time, self._late_since = (np.inf, 0.0), np.inf
 
     def descriptors(self) -> list[int]:
         return [link.fileno() for link in (self._command, self._data) if link]
@@ -116,9 +121,9 @@ class Trigno:
         try:
             return self._poll(ready)
         except TrignoError as error:
-            self._status.report(str(error))
+            self.status.report(str(error))
         except OSError as error:
-            self._status.report(
+            self.status.report(
                 f"no link to {self._site.host} ({error.strerror or error}); "
                 "start the Trigno Control Utility there"
             )
@@ -148,7 +153,8 @@ class Trigno:
         if self._data and self._data.fileno() in ready:
             events = self._rows.receive(_receive(self._data), self._now())
             self._deadline = self._now() + _SILENT_S
-            self._status.report("")
+            self._check_lag()
+            self.status.report("")
         if self._command.fileno() in ready:
             *lines, self._text = (self._text[-1024:] + _receive(self._command)).split(b"\n")
             for reply in (line.strip().decode("ascii", "replace").upper() for line in lines):
@@ -161,6 +167,20 @@ class Trigno:
             events += self._answered("")
         return events
 
+    def _check_lag(self) -> None:
+        """Rows have no counter, so after a loss all later ones seem old. Only a fresh start cures that."""
+        now = self._now()
+        lag = now - self._rows.counter / self._rate
+        usual, since = self._on_time
+        if lag < usual + _LATE_S:
+            self._on_time, self._late_since = (min(lag, usual + _DRIFT * (now - since)), now), np.inf
+        elif now - (late := min(self._late_since, now)) > _LATE_FOR_S:
+            raise TrignoError(
+                "its rows have fallen behind; restarting it. If this repeats, check the network"
+            )
+        else:
+            self._late_since = late
+
     def _answered(self, reply: str) -> list[Event]:
         assert self._command
         if self._data:
@@ -170,10 +190,11 @@ class Trigno:
             # The first line is the server's greeting, which answers nothing.
             self._asked = self._script.send(reply) if self._asked else next(self._script)
         except StopIteration as done:
-            rate, self._rows = done.value
+            self._rate, self._rows = done.value
+            self._on_time, self._late_since = (np.inf, 0.0), np.inf
             self._data = self._connect(self._site.emg_port)
             self._asked = "START"
-            events.append(Stream(self._now(), "trigno", rate, MV_PER_COUNT))
+            events.append(Stream(self._now(), "trigno", self._rate, MV_PER_COUNT))
         self._command.sendall(f"{self._asked}\r\n\r\n".encode())
         self._deadline = self._now() + (_UNANSWERED_S if self._asked == "STOP" else _REPLY_S)
         return events

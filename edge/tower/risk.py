@@ -18,15 +18,10 @@ class Risk:
     """F for one construction."""
 
     def __init__(self) -> None:
-        self.clear()
-
-    def clear(self) -> None:
         self.placed = 0  # blocks that stood
         self._slots: deque[float] = deque(maxlen=SLOTS)
 
     def add(self, placement: Placement) -> None:
-        if self.latest == COLLAPSED:
-            self.clear()  # nothing is built on rubble, so this begins a new one
         if placement.collapsed:
             self._slots.append(COLLAPSED)
         else:

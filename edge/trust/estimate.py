@@ -27,6 +27,7 @@ class Estimate:
     fit: str = "unknown"
     sensors: tuple[str, ...] = ()  # the body signals in use
     phase: str = "none"
+    belief: tuple[float, ...] = ()  # the probability of each of the seven levels
     newest: float = -float("inf")  # when the newest sample behind it was taken
 
     def stale(self, now: float) -> bool:
@@ -44,6 +45,7 @@ class Estimate:
             confidence=0,
             fit="unknown",
             sensors=(),
+            belief=(),
             speed=min(self.speed, cautious),
         )
 

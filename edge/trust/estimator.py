@@ -48,7 +48,9 @@ class Estimator:
             present = {*signals, *(["risk"] if window.risk else [])}
             self._expected |= present
             follow = self._state == "calibrated" and window.phase == "none"
-            self._advisor.step(level7 if follow else None, whole=present == self._expected)
+            self._advisor.step(
+                level7 if follow else None, whole=present == self._expected and not window.doubtful
+            )
         else:
             self._advisor.unknown()
 
@@ -65,6 +67,7 @@ class Estimator:
             blocks=window.blocks if camera else NO_CAMERA,
             sensors=window.sensors,
             phase=window.phase,
+            belief=() if self._belief is None else tuple(self._belief.tolist()),
             newest=window.newest,
         )
         return self.latest

@@ -30,7 +30,10 @@ class RunningCell:
     def report(self, wait: float | None = 0) -> Report:
         """The latest news, which comes ten times a second. Raises what went wrong in the cell."""
         while self._pipe.poll(wait):
-            news, wait = self._pipe.recv(), 0
+            try:
+                news, wait = self._pipe.recv(), 0
+            except (EOFError, ConnectionError):
+                raise UserError("the virtual cell's process has died; start it again") from None
             if isinstance(news, Exception):
                 raise news
             assert isinstance(news, Report)

@@ -2,7 +2,9 @@
 
 import os
 import select
+import termios
 import threading
+import time
 import tty
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +19,15 @@ class Terminal:
         self.far, self._near = os.openpty()
         tty.setraw(self._near)
         os.set_blocking(self.far, False)
+        self._read_at = time.monotonic()
         path.symlink_to(os.ttyname(self._near))
+
+    def lose_unread(self) -> None:
+        """A real port keeps nothing for a program that opens it later."""
+        if not select.select([self._near], [], [], 0)[0]:
+            self._read_at = time.monotonic()
+        elif time.monotonic() - self._read_at > 0.3:
+            termios.tcflush(self._near, termios.TCIFLUSH)
 
     def close(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -27,8 +37,10 @@ class Terminal:
 
 def join(one: Terminal, other: Terminal, stop: threading.Event) -> None:
     """Be the cable between two ports. What nobody reads is lost, as on a wire."""
-    across = {one.far: other.far, other.far: one.far}
+    across = {one.far: other, other.far: one}
     while not stop.is_set():
-        for end in select.select(list(across), [], [], 0.1)[0]:
+        ready = select.select(list(across), [], [], 0.1)[0]
+        other.lose_unread()
+        for end in ready:
             with suppress(BlockingIOError):
-                os.write(across[end], os.read(end, 4096))
+                os.write(across[end].far, os.read(end, 4096))

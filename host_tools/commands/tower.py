@@ -14,7 +14,8 @@ def run(options: Namespace) -> None:
     model = bundle.load("detector", options.detector).model
     tower = Tower(options.block_mm)
     for step, path in enumerate(options.images):
-        blocks = tower.see(detect(model, read_image(path)), step)
+        tower.see(detect(model, read_image(path)), step)
+        blocks = tower.in_view
         risk = [round(value, 2) for value in tower.risk.vector]
         if options.json:
             found = [

@@ -10,7 +10,9 @@ from edge.outputs.registers import Registers
 from edge.trust.estimate import Estimate
 from host_tools.cell.cabinet import with_crc
 
-ESTIMATE = Estimate(10, 90, True, 93, "calibrated", 3, 6, 61, 6.14, 2, "unknown", ("ecg", "emg"), "task", 10)
+ESTIMATE = Estimate(
+    10, 90, True, 93, "calibrated", 3, 6, 61, 6.14, 2, "unknown", ("ecg", "emg"), "task", (), 10
+)
 READ = with_crc(bytes.fromhex("01 04 1000 000c"))
 WRITE = with_crc(bytes.fromhex("01 06 1011 0002"))
 
@@ -121,3 +123,14 @@ def test_without_an_echo_the_same_write_may_follow_at_once():
     slave = slave_with()
     read(slave)
     assert [slave.receive(WRITE, 10)[0] for _ in range(3)] == [WRITE] * 3
+
+
+@pytest.mark.parametrize("earlier_echo", [True, False])
+def test_a_lost_echo_cannot_set_us_answering_ourselves_for_ever(earlier_echo):
+    slave = slave_with()
+    slave.receive(slave.receive(READ, 0)[0] * earlier_echo, 0)
+    slave.receive(READ, 1)
+    reply, rounds = WRITE, 0
+    while (reply := slave.receive(reply, 2 + rounds / 200)[0]) and rounds < 100:
+        rounds += 1
+    assert rounds == 1 if earlier_echo else rounds <= 8

@@ -92,7 +92,7 @@ def test_hidden_blocks_are_no_collapse(visible):
 def test_in_video_a_block_counts_once_it_is_still():
     tower, placed = Tower(40), []
     for frame, x in enumerate([None] * 3 + [15, 9, 3, 3, 3, 3]):
-        tower.watch(Detections(frame / 5, frame / 5, COLUMN[:1] + ([] if x is None else [box(x, 2)])))
+        tower.feed(Detections(frame / 5, frame / 5, COLUMN[:1] + ([] if x is None else [box(x, 2)])))
         placed.append(tower.risk.placed)
     assert placed == [0, 0, 1, 1, 1, 1, 1, 2, 2]
     assert tower.risk.latest == 6
@@ -100,10 +100,39 @@ def test_in_video_a_block_counts_once_it_is_still():
 
 def test_a_new_task_clears_f_and_a_questionnaire_does_not():
     tower = Tower(40)
-    tower.enter(Phase(0, "task"))
-    tower.place(Placement(1, 1, 0))
+    tower.feed(Phase(0, "task"))
+    tower.feed(Placement(1, 1, 0))
     placed = []
     for phase in ("questionnaire", "task", "post", "questionnaire", "task"):
-        tower.enter(Phase(2, phase))
+        tower.feed(Phase(2, phase))
         placed.append(tower.risk.placed)
     assert placed == [1, 1, 1, 1, 0]
+
+
+def seen(*scenes):
+    tower = Tower(40)
+    for t, scene in enumerate(scenes):
+        tower.see(scene, t)
+    return tower
+
+
+def test_a_tower_that_vanishes_is_doubted_until_it_or_a_new_one_is_seen():
+    assert seen(COLUMN, []).doubtful
+    assert seen(COLUMN, COLUMN[:2]).doubtful
+    for scenes, risk in (([COLUMN, [], COLUMN], 28.64), ([COLUMN, [], [box(0, 1)]], 0), ([[], []], -1)):
+        assert (seen(*scenes).doubtful, seen(*scenes).risk.latest) == (False, pytest.approx(risk))
+
+
+def test_rubble_that_was_hidden_for_a_moment_is_still_a_collapse():
+    rubble = [box(0, 1), box(-60, 1), box(55, 1), box(110, 1)]
+    assert seen(COLUMN, rubble, [], rubble).risk.vector == seen(COLUMN, rubble).risk.vector
+
+
+def test_a_spare_that_is_picked_up_and_stacked_counts_once():
+    tower = seen([box(0, 1), box(90, 1), box(140, 1)], [*COLUMN[:2], box(140, 1)], COLUMN[:3])
+    assert tower.risk.vector[:4] == pytest.approx([0, 6, 10.8, -1])
+
+
+def test_a_camera_that_is_bumped_is_no_collapse():
+    moved = [(x0 + 55, y0 + 45, x1 + 55, y1 + 45) for x0, y0, x1, y1 in COLUMN]
+    assert seen(COLUMN[:3], moved).risk.vector == pytest.approx(seen(COLUMN).risk.vector)

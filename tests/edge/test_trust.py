@@ -25,14 +25,16 @@ class Rig:
         self.present = inputs["present"][0].tolist()
         return {"level7": np.eye(7)[[self.level - 1]]}
 
-    def run(self, seconds, level, signals=BOTH, phase="none", risk=None, late=0.0):
+    def run(self, seconds, level, signals=BOTH, phase="none", risk=None, late=0.0, doubtful=False):
         self.level, estimates = level, []
         for _ in range(max(1, round(seconds / STEP_S))):
             self.t += STEP_S
             windows = {name: np.ones(SIZES[name], np.float32) for name in signals}
             self.estimator.age(self.t + late)
             estimates.append(
-                self.estimator.step(Window(self.t, windows, self.t, risk, -1, 0, phase), self.t + late)
+                self.estimator.step(
+                    Window(self.t, windows, self.t, risk, -1, 0, phase, doubtful), self.t + late
+                )
             )
         return estimates
 
@@ -129,3 +131,9 @@ def test_what_the_model_was_never_trained_on_is_masked():
 def test_the_heartbeat_counts_steps_and_wraps():
     beats = [estimate.heartbeat for estimate in Rig().run(32769 * STEP_S, 7, signals=())]
     assert beats[:2] + beats[-3:] == [1, 2, 32767, 0, 1]
+
+
+def test_a_tower_that_may_only_be_hidden_does_not_raise_advice():
+    rig = Rig()
+    rig.run(5, 1, risk=[150] * 10)
+    assert set(speeds(rig.run(9, 7, risk=[-1] * 10, doubtful=True))) == {20}

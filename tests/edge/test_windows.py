@@ -119,3 +119,31 @@ def test_resampling_keeps_the_band_and_removes_what_would_alias(rate):
     assert resample(np.sin(2 * np.pi * 10 * t) + mains)[4:-4] == pytest.approx(
         np.sin(20 * np.pi * out)[4:-4], abs=0.02
     )
+
+
+def test_f_is_masked_when_part_of_the_tower_stays_out_of_sight():
+    tower = [(0, 40, 40, 80), (0, 0, 40, 40)]
+    frames = [ev.Detections(t, t, tower if t < 1 else tower[:1]) for t in np.arange(0, 9, 0.2).tolist()]
+    seen = {round(window.t): (window.risk is not None, window.doubtful) for window, _ in cut(8.4, frames)}
+    assert (seen[0], seen[3], seen[8]) == ((True, False), (True, True), (False, True))
+
+
+@pytest.mark.parametrize("level", [0.49, 0.002])
+def test_a_gsr_module_that_is_open_with_its_trim_off_or_shorted_is_masked(level):
+    events = list(board(4))
+    for event in events[1:]:
+        event.rows[0, 1] += round(level * 65536) - 26000
+    assert sensors_at(cut(4, events), 3.5) == ("ecg",)
+
+
+@pytest.mark.parametrize(
+    ("channel", "values"),
+    [
+        ("gsr", lambda t: 0.001 * np.sin(9 * t)),
+        ("gsr", lambda t: 2e5 + t),
+        ("ecg", lambda t: np.sin(9 * t) * (t < 2)),
+    ],
+)
+def test_what_no_body_gives_is_masked_in_a_file_too(channel, values):
+    t = np.arange(500) / 125
+    assert sensors_at(cut(4, [ev.Signal(0, channel, 125, t, values(t))]), 3.7) == ()
