@@ -39,7 +39,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/demo.done: pyproject.toml | $(BIN)/python
-	$(PIP) --editable ".[formats]"
+	$(PIP) --editable ".[formats,report]"
 	touch $@
 
 .venv/dev.done: pyproject.toml | $(BIN)/python

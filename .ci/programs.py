@@ -9,7 +9,7 @@ from pathlib import Path
 
 import rattler
 
-DEBIAN = ["mbpoll", "socat"]
+DEBIAN = ["chromium", "mbpoll", "openssl", "socat"]
 
 
 async def conda_forge(prefix: Path, *specs: str) -> None:

@@ -1,1 +1,3 @@
 """What runs on the Pi."""
+
+RELEASE = "0.1.0"

@@ -29,6 +29,10 @@ class Bundle:
     origin: str  # of what it was trained on
     inputs: frozenset[str]  # those that it was trained with
 
+    @property
+    def digest(self) -> str:
+        return self.manifest["sha256"][MODEL]
+
 
 def load(kind: str | None, folder: Path | None = None) -> Bundle:
     """Open and check the `trust` or `detector` bundle in a folder, by default the shipped one.

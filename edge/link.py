@@ -10,14 +10,18 @@ Now = Callable[[], float]
 log = logging.getLogger("cotrust")
 
 
-class Source(Protocol):
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+class Source(Closable, Protocol):
+    status: "Status"
+
     def descriptors(self) -> list[int]:
         """What to wake for."""
 
     def poll(self, ready: Collection[int]) -> list[Event]:
         """Read what is ready and see to timeouts. Never blocks, and never raises for a lost device."""
-
-    def close(self) -> None: ...
 
 
 class Status:

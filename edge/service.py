@@ -4,21 +4,27 @@ import select
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import TypeVar
 
-from edge import bundle
-from edge.events import Settings, Stream, Tick
-from edge.link import Now, Source
+from edge import RELEASE, bundle, runtime, state
+from edge.dashboard.link import Dashboard
+from edge.disk import Disk
+from edge.events import Event, Samples, Settings, Stream, Tick
+from edge.formats.recording import About
+from edge.link import Closable, Now, Source
 from edge.outputs.cabinet import Cabinet
-from edge.outputs.memory import AdviceMemory
 from edge.pipeline import Pipeline
 from edge.site import Site
 from edge.sources.board import Board
 from edge.sources.camera import Camera
 from edge.sources.trigno import Trigno
+from edge.study.desk import Desk
 from edge.trust.estimate import Estimate
 from edge.windows import GRACE_S
 
 Wait = Callable[[list[int], float], list[int]]
+Part = TypeVar("Part", bound=Closable)
 
 
 def wait_readable(descriptors: list[int], timeout: float) -> list[int]:
@@ -29,20 +35,36 @@ class Service:
     """Use it as a context manager, and call `turn` for as long as it should run."""
 
     def __init__(self, site: Site, clock: Now = time.monotonic, wait: Wait = wait_readable) -> None:
-        trust = bundle.load("trust", site.trust.bundle)
+        self._trust = bundle.load("trust", site.trust.bundle)
         start = clock()
-        self.now: Now = lambda: clock() - start
+        self.now: Now = lambda: round(clock() - start, 6)  # further digits would only fill recordings
+        self._site = site
         self._wait = wait
-        self._cautious = site.trust.cautious_speed
+        self._streams: dict[str, Stream] = {}
         with ExitStack() as stack:
-            # The ports come first: they are locked, so a second service stops before it touches anything.
-            self._cabinet = stack.enter_context(closing(Cabinet(site.cabinet, self._cautious, self.now)))
-            self.board = site.board and stack.enter_context(closing(Board(str(site.board.port), self.now)))
-            trigno = site.trigno and stack.enter_context(closing(Trigno(site.trigno, self.now)))
-            self.camera = site.camera and stack.enter_context(closing(Camera(site.camera, self.now)))
-            self._memory = stack.enter_context(closing(AdviceMemory(site.state)))
-            self._sources: list[Source] = [source for source in (self.board, trigno, self.camera) if source]
-            self._pipeline = Pipeline(settings_of(site, self._memory.last), trust)
+
+            def own(part: Part) -> Part:
+                return stack.enter_context(closing(part))
+
+            # These are locked, so a second service stops here, before it touches anything.
+            self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now))
+            self.board = site.board and own(Board(str(site.board.port), self.now))
+            folder = own(state.StateFolder(site.state))
+
+            trigno = site.trigno and own(Trigno(site.trigno, self.now))
+            self.camera = site.camera and own(Camera(site.camera, self.now))
+            sources = {"board": self.board, "trigno": trigno, "camera": self.camera}
+            self._sources: dict[str, Source] = {name: source for name, source in sources.items() if source}
+            self._pipeline = Pipeline(settings_of(site, folder.last_advice()), self._trust)
+            self._disk = own(Disk())
+            about = About(
+                origin="people" if not site.simulated else "simulated" if site.simulated is True else "proxy",
+                release=f"cotrust {RELEASE}, {runtime.NAME}",
+                bundle=self._trust.digest,
+            )
+            self.desk = own(Desk(site, self._disk, self.now, self._feed, self._restart, about))
+            self.dashboard = own(Dashboard(site, self.desk, self._sources, self.now))
+            self.desk.start()
             self._cabinet.publish(self._pipeline.estimator.latest)
             self._open = stack.pop_all()
 
@@ -55,31 +77,52 @@ class Service:
     def turn(self) -> Estimate | None:
         """Wait for something to happen and deal with it. Returns the estimate that was published, if any."""
         step, now = self._pipeline.windower.next_step, self.now()
-        descriptors = [fd for link in (*self._sources, self._cabinet) for fd in link.descriptors()]
+        descriptors = [fd for source in self._sources.values() for fd in source.descriptors()]
+        descriptors += self._cabinet.descriptors() + self.dashboard.descriptors()
         ready = self._wait(descriptors, max(0.0, step - now if now < step else step + GRACE_S - now))
 
-        for source in self._sources:
+        for source in self._sources.values():
             for event in source.poll(ready):
-                self._pipeline.feed(event)
-                if isinstance(event, Stream) and event.source == "trigno" and self.board:
-                    self.board.trigger()  # marks EMG's start among the board's samples, and on its pin
+                if isinstance(event, Stream):
+                    self._streams[event.source] = event
+                    if event.source == "trigno" and self.board:
+                        self.board.trigger()  # marks EMG's start among the board's samples, and on its pin
+                # In a pause the body's signals go nowhere at all.
+                if not (self.desk.paused and isinstance(event, Samples)):
+                    self._feed(event)
 
-        # Of a backlog only the newest is sent.
-        estimates = self._pipeline.feed(Tick(self.now()))
-        if estimates:
-            self._cabinet.publish(estimates[-1])
-            # A restart begins no higher than the cautious value, so nothing above it is worth a write.
-            self._memory.keep(min(estimates[-1].speed, self._cautious))
-
+        tick = Tick(self.now())
+        if estimates := self._pipeline.feed(tick):
+            self._cabinet.publish(estimates[-1])  # of a backlog, only the newest is sent
+            if self.desk.recorder:
+                self.desk.recorder.add(tick)  # one that fires no step changes nothing
         for event in self._cabinet.poll(ready):
-            self._pipeline.feed(event)
+            self._feed(event)
+
+        if estimates:
+            # A restart begins no higher than the cautious value, so nothing above it is worth a write.
+            advice = min(estimates[-1].speed, self._site.trust.cautious_speed)
+            self._disk.keep(self._site.state / state.ADVICE, b"%d\n" % advice)
+            self.desk.observe(estimates)
+            self.dashboard.show(estimates[-1], self._pipeline.windower.tower)
+        self.dashboard.poll(ready)
         return estimates[-1] if estimates else None
+
+    def _feed(self, event: Event) -> None:
+        self._pipeline.feed(event)
+        self.dashboard.watch(event)
+        if self.desk.recorder:
+            self.desk.recorder.add(event)
+
+    def _restart(self) -> tuple[Settings, list[Stream]]:
+        settings = replace(settings_of(self._site, self._pipeline.estimator.latest.speed), t=self.now())
+        self._pipeline = Pipeline(settings, self._trust)
+        return settings, [replace(stream, t=settings.t) for stream in self._streams.values()]
 
 
 def settings_of(site: Site, advice: int) -> Settings:
-    wired = {"ecg": site.board, "gsr": site.board, "emg": site.trigno, "camera": site.camera}
     settings = Settings(
-        inputs=tuple(name for name, section in wired.items() if section),
+        inputs=site.inputs,
         cautious=site.trust.cautious_speed,
         advice=advice,
         simulated=bool(site.simulated),

@@ -7,9 +7,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from edge import protocol
 from edge.errors import UserError
+from edge.names import column_name
+from edge.protocol import Texts
 
 PICAMERA = "picamera2"
+DEFAULT_STATE = Path("~/.local/state/cotrust").expanduser()
+_MOST_TEXTS = 30
 _MAX_BYTES = 1 << 20
 
 
@@ -59,15 +64,55 @@ class CabinetSite:
 
 
 @dataclass(frozen=True)
+class RecordingSite:
+    folder: Path | None = _key(Path, None)
+    keep_days: float | None = _key(float, None, (1, 36500))
+
+
+@dataclass(frozen=True)
+class DashboardSite:
+    listen: str = _key(str, "127.0.0.1")
+    port: int = _key(int, 8750, (0, 65535))
+    name: str | None = _key(str, None)
+    tls: bool = _key(bool, False)
+    certificate: Path | None = _key(Path, None)
+    key: Path | None = _key(Path, None)
+
+
+@dataclass(frozen=True)
+class StudySite:
+    blocks: int = _key(int, 10, (1, 100))
+    rest_s: float = _key(float, 120.0, (1, 3600))
+    post_s: float = _key(float, 60.0, (1, 3600))
+    shuffle: bool = _key(bool, True)
+    consent: str = _key(str, protocol.CONSENT)
+    tasks: Texts = _key(Texts, protocol.TASKS)
+    trust_items: Texts = _key(Texts, protocol.TRUST_ITEMS)
+    workload_items: Texts = _key(Texts, protocol.WORKLOAD_ITEMS)
+
+
+@dataclass(frozen=True)
 class Site:
     cabinet: CabinetSite = _key(CabinetSite)
     board: BoardSite | None = _key(BoardSite, None)
     trigno: TrignoSite | None = _key(TrignoSite, None)
     camera: CameraSite | None = _key(CameraSite, None)
     trust: TrustSite = _key(TrustSite, TrustSite())
-    state: Path = _key(Path, Path("~/.local/state/cotrust").expanduser())
+    state: Path = _key(Path, DEFAULT_STATE)
     # True is the virtual cell with its simulated person; "devices" is the cell playing a recording.
     simulated: bool | str = _key(bool, False, ["devices"])
+    recording: RecordingSite = _key(RecordingSite, RecordingSite())
+    dashboard: DashboardSite = _key(DashboardSite, DashboardSite())
+    study: StudySite = _key(StudySite, StudySite())
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        wired = {"ecg": self.board, "gsr": self.board, "emg": self.trigno, "camera": self.camera}
+        return tuple(name for name, section in wired.items() if section)
+
+    @property
+    def recordings(self) -> Path:
+        return self.recording.folder or self.state / "recordings"
 
 
 def read_site(path: Path) -> Site:
@@ -81,6 +126,8 @@ def read_site(path: Path) -> Site:
             raise UserError("it names no body sensor; add a [board] or a [trigno] section")
         if site.trigno and site.trigno.left == site.trigno.right:
             raise UserError("trigno.left and trigno.right are the same slot; give each sensor its own")
+        if bool(site.dashboard.certificate) != bool(site.dashboard.key):
+            raise UserError("dashboard.certificate and dashboard.key go together; give both or neither")
     except OSError as error:
         raise UserError(f"site file {path}: {error.strerror}; check the path") from None
     except UnicodeError:
@@ -125,9 +172,21 @@ def _value(name: str, value: Any, folder: Path, kind: Any, allowed: Any) -> Any:
             return value
         wanted = "true or false, without quotes"
     elif kind in (str, Path):
-        if isinstance(value, str) and value.strip() and value.isprintable() and not (choices and kind is str):
+        if isinstance(value, str) and value.strip() and "\0" not in value and not (choices and kind is str):
             return value.strip() if kind is str else folder / os.path.expanduser(value.strip())
         wanted = " or ".join(f'"{choice}"' for choice in choices) or "text in quotes"
+    elif kind is Texts:
+        if isinstance(value, dict) and 0 < len(value) <= _MOST_TEXTS:
+            texts = tuple(
+                (key.strip(), _value(f"{name}.{key}", text, folder, str, None)) for key, text in value.items()
+            )
+            columns = [column_name(key) for key, _ in texts]
+            if len({"", "t", "score", "task", "step", *columns}) < len(columns) + 5:
+                raise UserError(
+                    f"{name} becomes columns; give each a name of its own, not t, score, task or step"
+                )
+            return texts
+        wanted = f'a section, [{name}], with 1 to {_MOST_TEXTS} lines of name = "text"'
     elif isinstance(value, dict):
         return _build(kind, value, f"{name}.", folder)
     else:

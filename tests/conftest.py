@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 from edge import bundle
 from host_tools.sim.cohort import write_cohort
+from tests.rig import Rig
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,3 +40,9 @@ def cohort(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cohort")
     write_cohort(folder, people=4, seed=901, pace=0.5)
     return folder
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with closing(Rig(tmp_path)) as rig:
+        yield rig

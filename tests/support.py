@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -57,3 +58,12 @@ def write_session(folder, seconds=6.0, start=0.0, **texts):
     for name, text in texts.items():
         (folder / f"{name}.csv").write_text(text, encoding="utf-8")
     return folder
+
+
+@contextmanager
+def running(*command, stdout=subprocess.DEVNULL):
+    with subprocess.Popen(list(map(str, command)), cwd=ROOT, stdout=stdout) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()

@@ -11,7 +11,20 @@ import pytest
 from tests.support import ROOT
 
 MICROPYTHON = {"array", "binascii", "machine", "micropython", "select", "struct", "sys", "time"}
-PI = {"ai_edge_litert", "tflite_runtime", "numpy", "PIL", "picamera2", "serial", *sys.stdlib_module_names}
+PI = {
+    "ai_edge_litert",
+    "tflite_runtime",
+    "numpy",
+    "PIL",
+    "picamera2",
+    "serial",
+    "aiohttp",
+    "mcap",
+    "orjson",
+    "segno",
+    "zstandard",
+    *sys.stdlib_module_names,
+}
 
 
 @pytest.mark.parametrize(("folder", "allowed"), [("firmware", MICROPYTHON), ("edge", PI | {"firmware.wire"})])

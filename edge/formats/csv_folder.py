@@ -2,7 +2,9 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,8 +13,9 @@ import numpy as np
 from edge import events as ev
 from edge.errors import UserError
 from edge.events import Floats
-from edge.formats.recording import ORIGINS, UNITS, Channel, Mark, Recording
+from edge.formats.recording import ORIGINS, UNITS, About, Channel, Mark, Pieces, Recording, channel_name
 from edge.formats.table import Table
+from edge.formats.timing import rate_of, start_of, unpacked
 
 # Each signal file's columns, with the pipeline's name for each.
 SIGNALS = {
@@ -20,92 +23,55 @@ SIGNALS = {
     "gsr": {"us": "gsr"},
     "emg": {"left_mv": "emg_left", "right_mv": "emg_right"},
 }
-MARKS = {
-    "blocks": ("t", "layer", "offset_mm", "by", "collapsed"),
-    "ratings": ("t", "score"),
-    "phases": ("t", "phase", "task", "difficulty"),
-}
+META = "meta.json"
+_RATING_FILES = {"trust": "ratings", "workload": "workload"}
+FILES = {META, *(f"{name}.csv" for name in (*SIGNALS, *_RATING_FILES.values(), "beats", "blocks", "phases"))}
 _YES = {"1", "1.0", "true", "yes", "y"}
 _NO = {"", "0", "0.0", "false", "no", "n"}
-# Times that begin later than this are on some other clock, such as the epoch, and count from their first.
-_NEAR_ZERO_S = 1.0
+# A spreadsheet runs a cell that begins so. An apostrophe before it keeps it text.
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
 def is_recording(folder: Path) -> bool:
-    return folder.is_dir() and any(f"{name}.csv" in _files(folder) for name in (*SIGNALS, "blocks"))
+    return folder.is_dir() and any(f"{name}.csv" in _files(folder) for name in (*SIGNALS, "beats", "blocks"))
 
 
 def read(folder: Path) -> Recording:
     if not is_recording(folder):
         raise UserError(f"{folder} holds no ecg.csv, gsr.csv, emg.csv or blocks.csv; name a folder that does")
     files = _files(folder)
-    inputs, starts = {}, []
+    inputs = {}
     for kind, columns in SIGNALS.items():
         if path := files.get(f"{kind}.csv"):
-            table = Table(path, "t", *columns)
-            times, _ = next(table.series(next(iter(columns))), (np.empty(0), None))
-            rate = _rate(path, times)
-            starts.append(float(times[0]))
+            table = Table.with_columns(path, "t", *columns)
+            rate = rate_of(path, _signal(table, next(iter(columns))))
             for column, role in columns.items():
-                name = role.replace(kind, kind.upper()).replace("_", " ")
-                inputs[role] = Channel(name, kind, rate, UNITS[kind], partial(table.series, column))
+                inputs[role] = Channel(
+                    channel_name(role), kind, rate, UNITS[kind], partial(_signal, table, column)
+                )
 
     marks: list[Mark] = []
     # Phases come first, so that a block at the very start of a task belongs to it.
-    for name, needed, parse in (("phases", 2, _phase), ("blocks", 3, _placement), ("ratings", 2, _rating)):
+    readers: dict[str, tuple[Callable[[_Row], Mark], list[str]]] = {
+        "phases": (_phase, ["phase"]),
+        "blocks": (_placement, ["layer", "offset_mm"]),
+        "beats": (lambda row: ev.Beat(row.number("t")), []),
+        **{name: (partial(_rating, kind), ["score"]) for kind, name in _RATING_FILES.items()},
+    }
+    for name, (parse, needed) in readers.items():
         if path := files.get(f"{name}.csv"):
-            table = Table(path, *MARKS[name][:needed])
+            table = Table.with_columns(path, "t", *needed)
             marks += [parse(_Row(table, line, cells)) for line, cells in table.records()]
     marks.sort(key=lambda mark: mark.t)
 
-    first = min(starts or [0.0 if not marks or marks[0].t < 1e6 else marks[0].t])
-    operator, origin = read_meta(folder)
+    start = start_of(list(inputs.values()), marks[0].t if marks and marks[0].t > 1e6 else 0.0)
     return Recording(
-        folder,
-        list(inputs.values()),
-        inputs,
-        marks,
-        start=0.0 if 0 <= first < _NEAR_ZERO_S else first,
-        has_blocks="blocks.csv" in files,
-        operator=operator or folder.resolve().name,
-        origin=origin,
-        notes=["beats.csv is not used: the model reads the ECG's waveform"] if "beats.csv" in files else [],
+        folder, list(inputs.values()), inputs, marks, start, "blocks.csv" in files, read_about(folder)
     )
 
 
-def write_signal(folder: Path, kind: str, pieces: Iterable[Floats]) -> None:
-    """Each piece is rows of time and the kind's columns."""
-    row = "%.6f" + ",%.6g" * len(SIGNALS[kind]) + "\n"
-    with (folder / f"{kind}.csv").open("x") as file:
-        print("t", *SIGNALS[kind], sep=",", file=file)
-        for piece in pieces:
-            file.write(row * len(piece) % tuple(piece.ravel().tolist()))
-
-
-def write_rows(folder: Path, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with (folder / f"{name}.csv").open("x", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([header, *rows])
-
-
-def _files(folder: Path) -> dict[str, Path]:
-    return {path.name.lower(): path for path in sorted(folder.iterdir())}
-
-
-def _rate(path: Path, times: Floats) -> float:
-    """Samples a second between the gaps. A mean, since people round their times."""
-    steps = np.diff(times)
-    if not steps.any():
-        raise UserError(f"{path} needs at least two rows at different times; fill it or remove it")
-    usual = float(np.median(steps[steps > 0]))
-    between_gaps = steps[steps < max(4 * usual, 0.04)]
-    if np.quantile(between_gaps, 0.9) < 1.4 * np.quantile(between_gaps, 0.1):
-        between_gaps = steps[steps < 1.7 * usual]  # the times are even, so a single dropped row shows
-    return float(f"{1 / between_gaps.mean():.6g}")
-
-
-def read_meta(folder: Path) -> tuple[str, str]:
-    """The operator, if named, and the origin."""
-    path = _files(folder).get("meta.json")
+def read_about(folder: Path) -> About:
+    path = _files(folder).get(META)
     try:
         meta = json.loads(path.read_bytes()) if path else {}
     except (ValueError, RecursionError) as error:
@@ -116,15 +82,81 @@ def read_meta(folder: Path) -> tuple[str, str]:
     origin = given.get("origin", "proxy").lower()
     if origin not in ORIGINS:
         raise UserError(f"{path}: origin is {origin!r}; make it one of {', '.join(ORIGINS)}")
-    return given.get("operator", ""), origin
+    pilot, aborted = (given.get(name, "").lower() for name in ("pilot", "aborted"))
+    if not {pilot, aborted} <= _YES | _NO:
+        raise UserError(f"{path}: pilot or aborted is neither true nor false; make it one")
+    return About(given.get("operator") or folder.resolve().name, origin, pilot in _YES, aborted in _YES)
+
+
+def write_signal(folder: Path, kind: str, pieces: Iterable[Floats]) -> None:
+    """Each piece is rows of time and the kind's columns."""
+    row = "%.6f" + ",%.7g" * len(SIGNALS[kind]) + "\n"
+    with (folder / f"{kind}.csv").open("x") as file:
+        print("t", *SIGNALS[kind], sep=",", file=file)
+        for piece in pieces:
+            file.write(row * len(piece) % tuple(piece.ravel().tolist()))
+
+
+def write_marks(folder: Path, marks: Sequence[Mark], about: About, has_blocks: bool) -> None:
+    """All but the signals."""
+    tables: dict[str, list[dict[str, object]]] = {"blocks": []} if has_blocks else {}
+    for mark in marks:
+        row: dict[str, object] = {"t": round(mark.t, 6)}
+        match mark:
+            case ev.Phase():
+                name, row = (
+                    "phases",
+                    row | {"phase": mark.phase, "task": mark.task, "difficulty": mark.difficulty},
+                )
+            case ev.Placement():
+                name, row = (
+                    "blocks",
+                    row | {"layer": mark.layer, "offset_mm": round(mark.offset_mm, 4), "by": mark.by},
+                )
+                row |= {"collapsed": +mark.collapsed, **({"number": mark.number} if mark.number else {})}
+            case ev.Rating():
+                name, row = _RATING_FILES[mark.kind], row | {"score": mark.score, **mark.items}
+                row |= {"task": mark.task, "step": mark.step} if mark.task else {}
+            case ev.Beat():
+                name = "beats"
+        tables.setdefault(name, []).append(row)
+    for name, rows in tables.items():
+        write_rows(folder / f"{name}.csv", rows, empty=("t", "layer", "offset_mm", "by", "collapsed"))
+    meta = {"operator": about.operator, "origin": about.origin}
+    flags = {name: True for name in ("pilot", "aborted") if getattr(about, name)}
+    (folder / META).write_text(json.dumps(meta | flags) + "\n")
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, object]], empty: Sequence[str] = ()) -> None:
+    """A column for every key of any row. Text stays text in a spreadsheet."""
+    header = list(dict.fromkeys(name for row in rows for name in row) or empty)
+    with path.open("x", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        for row in [dict(zip(header, header, strict=True)), *rows]:
+            cells = (row.get(name, "") for name in header)
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in cells
+            )
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    return {path.name.lower(): path for path in sorted(folder.iterdir())}
+
+
+def _signal(table: Table, column: str) -> Pieces:
+    return unpacked(table.series(table.names.index("t"), table.names.index(column)))
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 class _Row:
     def __init__(self, table: Table, line: int, cells: dict[str, str]) -> None:
-        self._table, self._line, self._cells = table, line, cells
+        self._table, self._line, self.cells = table, line, cells
 
     def text(self, column: str) -> str:
-        return self._cells.get(column, "")
+        return _unguarded(self.cells.get(column, ""))
 
     def number(
         self, column: str, wanted: str = "a number", fits: Callable[[float], bool] = np.isfinite
@@ -133,6 +165,15 @@ class _Row:
         if not fits(value):
             raise self._wrong(column, wanted)
         return value
+
+    def count(self, column: str, needed: bool = False) -> int:
+        """From 1; or 0 where it may be left out, and is."""
+        if not needed and self.text(column) in ("", "0"):
+            return 0
+        return int(self.number(column, "a whole number from 1", lambda n: 1 <= n < 1e6 and n % 1 == 0))
+
+    def task(self) -> str:
+        return re.sub(r"^(\d+)[.,]0+$", r"\1", self.text("task"))  # pandas writes 1.0 in a column with gaps
 
     def word(self, column: str, choices: Iterable[str], wanted: str) -> str:
         if (word := self.text(column).lower()) not in choices:
@@ -146,17 +187,28 @@ class _Row:
 def _placement(row: _Row) -> ev.Placement:
     collapsed = row.word("collapsed", _YES | _NO, "0 or 1") in _YES
     by = row.word("by", ("", *ev.PLACERS), "person or robot")
-    if collapsed:  # nobody can measure a block that fell
-        return ev.Placement(row.number("t"), 0, 0.0, by, collapsed)
-    layer = int(row.number("layer", "a whole number from 1", lambda n: n >= 1 and n % 1 == 0))
-    offset = row.number("offset_mm") if layer > 1 or row.text("offset_mm") else 0.0
-    return ev.Placement(row.number("t"), layer, offset, by)
+    # Nobody can measure a block that fell, and one on the table has no support to be off.
+    layer = row.count("layer", needed=not collapsed)
+    measured = row.text("offset_mm") or (layer > 1 and not collapsed)
+    offset = row.number("offset_mm", "a number of millimetres", lambda mm: abs(mm) < 1e4) if measured else 0.0
+    return ev.Placement(row.number("t"), layer, offset, by, collapsed, row.count("number"))
 
 
-def _rating(row: _Row) -> ev.Rating:
-    return ev.Rating(row.number("t"), row.number("score", "a number from 1 to 7", lambda n: 1 <= n <= 7))
+def _rating(kind: str, row: _Row) -> ev.Rating:
+    score = (
+        row.number("score", "a number from 1 to 7", lambda n: 1 <= n <= 7)
+        if kind == "trust"
+        else row.number("score")
+    )
+    items = {}
+    for name in row.cells:
+        if name not in ("", "t", "score", "task", "step"):
+            with suppress(UserError):  # a column of remarks is no item
+                value = row.number(name)
+                items[_unguarded(name)] = int(value) if value.is_integer() else value
+    return ev.Rating(row.number("t"), score, kind, items, row.task(), row.count("step"))
 
 
 def _phase(row: _Row) -> ev.Phase:
     phase = row.word("phase", ev.PHASES, f"one of {', '.join(ev.PHASES)}")
-    return ev.Phase(row.number("t"), phase, row.text("task"), row.text("difficulty"))
+    return ev.Phase(row.number("t"), phase, row.task(), row.text("difficulty"))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from edge import events as ev
 from edge.errors import UserError
 from edge.events import Floats
 from edge.signals.track import kind_of
-from edge.windows import STEP_S
+from edge.windows import STEP_S, Window, Windower
 
 Pieces = Iterator[tuple[Floats, Floats]]  # times and values
-Mark = ev.Placement | ev.Phase | ev.Rating
+Mark = ev.Placement | ev.Phase | ev.Rating | ev.Beat
 
 UNITS = {"ecg": "mV", "gsr": "uS", "emg": "mV"}
 ORIGINS = ("people", "simulated", "proxy")
@@ -36,6 +37,37 @@ class Channel:
 
 
 @dataclass
+class About:
+    """Whose a recording is, and where it came from."""
+
+    operator: str = ""
+    origin: str = "proxy"
+    pilot: bool = False
+    aborted: bool = False
+    started: float = 0.0  # seconds since the epoch, if known
+    # A restart of the service begins a new part of the same session.
+    session: str = ""
+    part: int = 1
+    shift: float = 0.0  # added to this file's times, it gives the session's
+    # What made the estimates in it.
+    release: str = ""
+    bundle: str = ""
+
+
+class Run(NamedTuple):
+    """The input of one pipeline, from its start."""
+
+    settings: ev.Settings
+    events: Iterator[ev.Event]
+    shift: float  # added to its times, it gives the recording's
+
+
+def channel_name(role: str) -> str:
+    kind, _, side = role.partition("_")
+    return f"{kind.upper()} {side}".strip()
+
+
+@dataclass
 class Recording:
     path: Path
     channels: list[Channel]  # all of them, as the file has them
@@ -43,8 +75,7 @@ class Recording:
     marks: list[Mark] = field(default_factory=list)  # in order of time
     start: float = 0.0  # the file's time at which the input starts
     has_blocks: bool = False
-    operator: str = ""
-    origin: str = "proxy"
+    about: About = field(default_factory=About)
     notes: list[str] = field(default_factory=list)  # what was assumed or left out
 
     def __post_init__(self) -> None:
@@ -52,7 +83,7 @@ class Recording:
             kind = kind_of(role)
             if channel.rate > MAX_RATE:
                 raise UserError(f"{self.path}: {channel.name} is over {MAX_RATE:g} Hz; give times in seconds")
-            if channel.rate < MIN_RATE[kind]:
+            if channel.rate < 0.99 * MIN_RATE[kind]:
                 del self.inputs[role]
                 self.notes.append(
                     f"{channel.name} is masked: at {channel.rate:g} Hz it is too slow to be raw "
@@ -62,7 +93,23 @@ class Recording:
     @property
     def settings(self) -> ev.Settings:
         inputs = {kind_of(role) for role in self.inputs} | ({"blocks"} if self.has_blocks else set())
-        return ev.Settings(self.start, tuple(sorted(inputs)), simulated=self.origin == "simulated")
+        return ev.Settings(self.start, tuple(sorted(inputs)), simulated=self.about.origin == "simulated")
+
+    def runs(self, stride: int = 1) -> Iterator[Run]:
+        """What to feed to pipelines. Those that cut only every `stride`-th step need fewer ticks."""
+        yield Run(self.settings, self.events(stride), 0.0)
+
+    def windows(self, stride: int = 1) -> Iterator[tuple[float, Window]]:
+        """Every `stride`-th, as the Pi cuts them, each with its time in this recording."""
+        for settings, events, shift in self.runs(stride):
+            windower = Windower(settings, stride)
+            for event in events:
+                for window in windower.feed(event):
+                    yield window.t + shift, window
+
+    def estimates(self) -> Iterator[tuple[float, str]]:
+        """The JSON lines that were sent live, with their times."""
+        yield from ()
 
     def events(self, stride: int = 1) -> Iterator[ev.Event]:
         """A tick for every step, each after the samples and marks that the step needs."""
@@ -78,7 +125,8 @@ class Recording:
                     reached[role] = float(piece[0][-1])
                     end = max(end, reached[role] + 1 / self.inputs[role].rate)
                     self._check_silences(np.r_[now, piece[0]])
-                    yield ev.Signal(now, role, self.inputs[role].rate, *piece)
+                    # In float32, as a recording keeps them, so that converting changes no estimate.
+                    yield ev.Signal(now, role, self.inputs[role].rate, piece[0], piece[1].astype(np.float32))
             while marks and marks[0].t <= now:
                 yield marks.popleft()
             if now > end + 1e-9:

@@ -1,17 +1,24 @@
 """Reads CSV as people save it, a piece at a time: any usual separator, titles, blank rows."""
 
 import csv
+import gzip
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from edge.errors import UserError
 from edge.events import Floats
+from edge.names import column_name
 
+DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 100  # lines
 _MAX_LINE = 100_000  # characters
 _CHUNK = 16_384  # lines
@@ -20,22 +27,35 @@ _COMMENT = re.compile(r"#(?![A-Z/0#]+[!?]?$)")  # but not a spreadsheet's #REF! 
 _COMMA_DECIMAL = re.compile(r",(?!\d{3}(?!\d))\d|(?<![\d.])0,\d|\d{4},\d")  # no thousands mark looks so
 
 
-class Table:
-    """A file with at least these columns, in any order and letter case."""
+def head(path: Path) -> list[str]:
+    """The first lines, among which a header must be."""
+    with _opened(path) as file:
+        return [line for _ in range(_HEADER_WITHIN) if (line := file.readline(_MAX_LINE))]
 
-    def __init__(self, path: Path, *columns: str) -> None:
-        self.path = path
-        with self._open() as file:
-            for number in range(1, _HEADER_WITHIN + 1):
-                line = file.readline(_MAX_LINE)
-                for delimiter in ",;\t|":
-                    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                    names = [_plain(cell) for cell in cells]
-                    if set(columns) <= set(names):
-                        self.names, self._delimiter, self._header_line = names, delimiter, number
-                        if twice := [name for name in columns if names.count(name) > 1]:
-                            raise self.error(number, f"two columns are named {twice[0]}; keep one")
-                        return
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+@dataclass
+class Table:
+    path: Path
+    delimiter: str
+    skip: int  # lines before the first row
+    names: list[str]
+
+    @classmethod
+    def with_columns(cls, path: Path, *columns: str) -> "Table":
+        """A file with at least these, in any order and letter case."""
+        for number, line in enumerate(head(path), 1):
+            for delimiter in DELIMITERS:
+                table = cls(
+                    path, delimiter, number, [column_name(cell) for cell in cells_of(line, delimiter)]
+                )
+                if set(columns) <= set(table.names):
+                    if twice := [name for name in columns if table.names.count(name) > 1]:
+                        raise table.error(number, f"two columns are named {twice[0]}; keep one")
+                    return table
         raise UserError(f"{path} has no header row with {', '.join(columns)}; add one, and save as CSV UTF-8")
 
     def error(self, line: int, problem: str) -> UserError:
@@ -51,43 +71,51 @@ class Table:
         """A cell's value, or NaN where it is empty."""
         if text.lower() in _MISSING:
             return np.nan
-        if "," in text and not self._comma_is_decimal():
+        if "," in text and not self._comma_is_decimal:
             raise self.error(line, f"the comma in {text!r} may mark decimals or thousands; use a point alone")
         try:
             return float(text.replace(",", ".").replace("−", "-"))
         except ValueError:
             raise self.error(line, f"{text[:40]!r} is not a number; correct it or leave it empty") from None
 
-    def series(self, column: str) -> Iterator[tuple[Floats, Floats]]:
-        """Times and values, in pieces. Time never runs backwards."""
-        picks = self.names.index("t"), self.names.index(column)
+    def series(self, time: int, value: int) -> Iterator[tuple[Floats, Floats]]:
+        """Two columns, in pieces, without the rows that have neither. Time never runs backwards."""
         last = -np.inf
         for first, lines in self._chunks():
-            times, values = self._parse(first, lines, picks).T
-            ordered = np.diff(times, prepend=last) >= 0
-            if not (ordered := ordered & np.isfinite(times)).all():
-                line, _ = next(islice(self._rows(first, lines), int(ordered.argmin()), None))
+            rows = self._parse(first, lines, (time, value))
+            (kept,) = np.nonzero(~np.isnan(rows).all(1))
+            times, values = rows[kept].T
+            if not (ordered := (np.diff(times, prepend=last) >= 0) & np.isfinite(times)).all():
+                line, _ = next(islice(self._rows(first, lines), int(kept[ordered.argmin()]), None))
                 raise self.error(line, "t is missing or goes back; give every row a time, and sort by it")
             if len(times):
                 last = times[-1]
                 yield times, values
 
-    def _parse(self, first: int, lines: list[str], picks: tuple[int, int]) -> Floats:
+    def column(self, value: int, rate: float) -> Iterator[tuple[Floats, Floats]]:
+        """One column, as evenly spaced samples. Empty cells at its end are none: slow ones end early."""
+        count = 0
+        for first, lines in self._chunks():
+            values = self._parse(first, lines, (value,))[:, 0]
+            if len(known := np.flatnonzero(~np.isnan(values))):
+                yield (count + np.arange(known[-1] + 1)) / rate, values[: known[-1] + 1]
+            count += len(values)
+
+    def _parse(self, first: int, lines: list[str], picks: tuple[int, ...]) -> Floats:
         text = "".join(lines)
         plain = lines
-        if self._delimiter != "," and "," in text and self._comma_is_decimal():
+        if self.delimiter != "," and "," in text and self._comma_is_decimal:
             plain = text.replace(",", ".").split("\n")
-        # numpy is twenty times as fast, and takes any piece that holds nothing but full rows of numbers.
-        if text.strip() and text.count(self._delimiter) == len(lines) * (len(self.names) - 1):
-            try:
-                return np.loadtxt(plain, delimiter=self._delimiter, usecols=picks, ndmin=2, comments=None)
-            except ValueError:
-                pass
+        # numpy is twenty times as fast, and takes a piece whose rows are alike and fit the header.
+        even = text.count(self.delimiter) == len(lines) * lines[0].count(self.delimiter)
+        if even and lines[0].strip() and not any(cells_of(lines[0], self.delimiter)[len(self.names) :]):
+            with suppress(ValueError):
+                return np.loadtxt(plain, delimiter=self.delimiter, usecols=picks, ndmin=2, comments=None)
         rows = [[self.number(line, cells[at]) for at in picks] for line, cells in self._rows(first, lines)]
-        return np.array(rows, dtype=np.float64).reshape(-1, 2)
+        return np.array(rows, dtype=np.float64).reshape(-1, len(picks))
 
     def _rows(self, first: int, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         try:
             for row in reader:
                 line, cells = first + reader.line_num - 1, [cell.strip() for cell in row]
@@ -99,27 +127,27 @@ class Table:
         except csv.Error as error:
             raise self.error(first + reader.line_num - 1, f"{error}; check the quotes") from None
 
+    @cached_property
     def _comma_is_decimal(self) -> bool:
-        if not hasattr(self, "_decimal"):
-            first, lines = next(self._chunks())
-            cells = [
-                cell for _, row in self._rows(first, lines) for cell in row if not re.search("[a-df-z]", cell)
-            ]
-            text = " ".join(cells)
-            self._decimal = bool(_COMMA_DECIMAL.search(text)) and not re.search(r"\d\.\d", text)
-        return self._decimal
+        first, lines = next(self._chunks())
+        text = " ".join(
+            cell for _, row in self._rows(first, lines) for cell in row if not re.search("[a-df-z]", cell)
+        )
+        return bool(_COMMA_DECIMAL.search(text)) and not re.search(r"\d\.\d", text)
 
     def _chunks(self) -> Iterator[tuple[int, list[str]]]:
-        with self._open() as file:
-            first = self._header_line + 1
-            rest = islice(file, self._header_line, None)
+        with _opened(self.path) as file:
+            first, rest = self.skip + 1, islice(file, self.skip, None)
             while lines := list(islice(rest, _CHUNK)):
                 yield first, lines
                 first += len(lines)
 
-    def _open(self) -> TextIO:
-        return self.path.open(encoding="utf-8-sig", errors="replace")
 
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip(" #\t\xa0").lower().replace("µ", "u").replace("μ", "u"))
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            yield file
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise UserError(f"{path} is cut short or damaged; copy it again") from None

@@ -55,7 +55,7 @@ class Board:
         self.protocol = BoardProtocol()
         self._port = Port("board", path, now)
         self._now = now
-        self._status = Status("board")
+        self.status = Status("board")
         self._heard = now()
         self._asked = -np.inf
         self._next_report = 1
@@ -69,12 +69,12 @@ class Board:
         events = self.protocol.receive(data, now) if data else []
         if events:
             self._heard = self._asked = now
-            self._status.report("")
+            self.status.report("")
         elif now - self._asked > _SILENT_S and self.descriptors():
             self._asked = now
             self._port.write(self.protocol.start())
             if now - self._heard > _COMPLAIN_S:
-                self._status.report(self.protocol.fault or "silent; check that it runs cotrust's firmware")
+                self.status.report(self.protocol.fault or "silent; check that it runs cotrust's firmware")
         if data and (dropped := self.protocol.decoder.dropped) >= self._next_report:
             log.warning("board: %d corrupt frames dropped so far; if more follow, change the cable", dropped)
             self._next_report = 10 * dropped

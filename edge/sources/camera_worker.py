@@ -41,9 +41,10 @@ def _die_with_parent() -> None:
 
 if __name__ == "__main__":
     os.nice(10)  # the cabinet comes first
+    job = json.loads(sys.stdin.readline())
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
-        work(**json.loads(sys.argv[1]))
+        work(**job)
     except UserError as error:
         _say(trouble=str(error))
     except Exception as error:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import serial
 
+from edge.events import PHASES
 from host_tools.cell.script import Script
 
 _STATION, _BASE = 1, 0x1000
@@ -38,6 +39,7 @@ class VirtualCabinet:
             if reply := self._ask(struct.pack(">BBHH", _STATION, 4, _BASE, _MOST), 5 + 2 * _MOST):
                 self.registers = struct.unpack(f">{_MOST}h", reply[3:-2])
                 self.answered += 1
+                script.follow(PHASES[self.registers[10]], now())
                 moment = script.moment(now())
                 step = len(moment.blocks)
                 context = (step, 2 - step % 2, -1, -1, moment.failures)

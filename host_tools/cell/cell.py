@@ -1,6 +1,5 @@
 """The virtual cell: every device at once, in a folder with a site file that names them."""
 
-import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -28,6 +27,9 @@ port = "board"
 [camera]
 source = "camera.jpg"
 
+[dashboard]
+port = 0 # any that is free
+
 [cabinet]
 port = "cabinet" # the other end of this cable is "robot"
 """
@@ -52,8 +54,7 @@ class Cell:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         picture = folder / "camera.jpg"
         with ExitStack() as stack:
-            # All of it goes at the end, so that the folder can be used again.
-            stack.callback(shutil.rmtree, folder / "state", ignore_errors=True)
+            # These go at the end, so that the folder can be used again. Recordings stay.
             for path in (self.site, picture):
                 stack.callback(path.unlink, missing_ok=True)
             usb, near, far = (

@@ -18,8 +18,6 @@ class Plan:
 
     @classmethod
     def of(cls, options: Namespace, poll: bool) -> "Plan":
-        if (options.channel or options.unit) and not options.replay:
-            raise UserError("--channel and --unit describe a recording; name one with --replay")
-        return cls(
-            options.seed, options.replay, Choices(options.channel, options.unit), poll, options.micropython
-        )
+        if Choices.of(options) != Choices() and not options.replay:
+            raise UserError("--channel, --rate and --unit describe a recording; name one with --replay")
+        return cls(options.seed, options.replay, Choices.of(options), poll, options.micropython)

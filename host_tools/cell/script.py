@@ -8,11 +8,12 @@ import numpy as np
 
 from edge import events as ev
 from edge.events import Floats
-from edge.formats.recording import Pieces, Recording
-from edge.signals.track import MAX_HOLE_S, SHAPES
+from edge.formats.recording import Recording
+from edge.signals.track import SHAPES
 from edge.tower.tasks import Tasks
 from edge.tower.tracker import CLEARED_S
 from host_tools.cell.pico import skin
+from host_tools.formats.tap import Tap
 from host_tools.sim.body import Body
 from host_tools.sim.construction import BLOCK_MM, Block, rubble, target
 from host_tools.sim.task import simulate
@@ -33,36 +34,15 @@ class Moment:
     trust: float = 4.0
 
 
-class Tap:
-    """A channel's value at any later and later times. NaN where it has none, and after its end."""
-
-    def __init__(self, pieces: Pieces, rate: float, start: float = 0.0) -> None:
-        self._pieces = pieces
-        self._start = start
-        self._hole = 1.5 / rate + MAX_HOLE_S
-        self._times: Floats = np.array([-1e9])
-        self._values: Floats = np.array([np.nan])
-        self.end = np.inf  # known once it has been reached
-
-    def at(self, times: Floats) -> Floats:
-        while self._times[-1] < times[-1] and self.end == np.inf:
-            keep = int(self._times.searchsorted(times[0], "right")) - 1
-            if (piece := next(self._pieces, None)) is None:
-                self.end = float(self._times[-1])
-                piece = np.array([1e12]), np.array([np.nan])
-            self._times = np.r_[self._times[keep:], piece[0] - self._start]
-            self._values = np.r_[self._values[keep:], piece[1]]
-        after = self._times.searchsorted(times, "right").clip(1, len(self._times) - 1)
-        near = slice(after[0] - 1, after[-1] + 1)
-        values = np.interp(times, self._times[near], self._values[near])
-        return np.where(self._times[after] - self._times[after - 1] > self._hole, np.nan, values)
-
-
 class Script:
     """A simulated person at endless tasks. A recording replaces the person, and its blocks the tasks."""
 
     def __init__(self, seed: int, recording: Recording | None = None) -> None:
         rng = np.random.default_rng(seed)
+        self._follows = not recording  # a recording cannot wait for anybody
+        self._shift = 0.0
+        self._held: float | None = None
+        self._phase = "none"
         if recording and recording.has_blocks:
             self._moments, self._period = _recorded(recording, rng), np.inf
         else:
@@ -88,9 +68,20 @@ class Script:
         )
 
     def moment(self, t: float) -> Moment:
-        return self._moments[
-            max(0, bisect_right(self._moments, max(t, 0) % self._period, key=lambda m: m.t) - 1)
-        ]
+        return self._moments[self._index(t + self._shift if self._held is None else self._held)]
+
+    def follow(self, phase: str, t: float) -> None:
+        """Be a robot program that heeds the phase: build only in a task, and clear up for the next."""
+        if not self._follows or phase == self._phase:
+            return
+        self._phase = phase
+        at = t + self._shift if self._held is None else self._held
+        if phase in ("prep", "rest") and self._moments[index := self._index(at)].blocks:
+            at = next((moment.t for moment in self._moments[index:] if not moment.blocks), 0.0)
+        self._shift, self._held = at - t, None if phase in ("none", "task") else at
+
+    def _index(self, at: float) -> int:
+        return max(0, bisect_right(self._moments, max(at, 0) % self._period, key=lambda moment: moment.t) - 1)
 
     @property
     def end(self) -> float:
@@ -119,6 +110,8 @@ def _recorded(recording: Recording, rng: np.random.Generator) -> list[Moment]:
     tasks = Tasks()
     for mark in recording.marks:
         if isinstance(mark, ev.Placement):
+            if mark.number == 1:
+                constructions.append([])
             constructions[-1].append(mark)
             if mark.collapsed:
                 constructions.append([])

@@ -122,3 +122,10 @@ def test_a_wrong_meta_file_is_named(tmp_path, text, said):
     (write_session(tmp_path) / "meta.json").write_text(text)
     with pytest.raises(UserError, match=said):
         csv_folder.read(tmp_path)
+
+
+def test_packets_that_share_a_time_are_spread_out(tmp_path):
+    count = np.arange(2000)
+    csv_folder.write_signal(tmp_path, "ecg", [np.c_[count // 73 * 73 / 130, np.sin(count)]])
+    assert csv_folder.read(tmp_path).channels[0].rate == pytest.approx(130, rel=1e-3)
+    assert all(signals for t, _, signals in everything(tmp_path) if t > 3.1)

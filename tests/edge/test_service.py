@@ -1,90 +1,10 @@
-"""The service's loop on a virtual clock, with the test playing the board and the cabinet."""
+"""The service's loop, from the board's bytes to the cabinet's."""
 
 import json
 import os
 import select
-import struct
-from contextlib import closing, suppress
-from dataclasses import replace
 
-import numpy as np
-import pytest
-
-from edge.service import Service
-from edge.site import BoardSite, CabinetSite, Site
-from firmware import wire
-from host_tools.cell.cabinet import with_crc
-from host_tools.cell.terminal import Terminal
-from host_tools.sim.body import Body
-
-
-class Rig:
-    def __init__(self, folder):
-        self.usb, self.line = Terminal(folder / "usb"), Terminal(folder / "line")
-        self.site = Site(
-            CabinetSite(self.line.path), BoardSite(self.usb.path), state=folder / "state", simulated=True
-        )
-        self.now = 0.0
-        self.started = None
-        self.sent = 0
-        self.silent = False
-        self.person(4)
-
-    def person(self, trust):
-        body = Body((5, 0), lambda _: trust)
-        self.mv, self.us = (
-            np.concatenate([next(s)[1] for _ in range(20)]) for s in (body.ecg(125), body.gsr(125))
-        )
-
-    def service(self, **changes):
-        return Service(replace(self.site, **changes), lambda: self.now, self.wait)
-
-    def wait(self, descriptors, timeout):
-        self.now += min(timeout, 0.016) + 1e-6
-        out = b""
-        with suppress(BlockingIOError):
-            for kind, token, _, _ in wire.Decoder().feed(os.read(self.usb.far, 999)):
-                if kind == wire.START and not self.silent:
-                    out, self.started, self.sent = (
-                        wire.pack(wire.READY, token, 403_333, 1 << 12 | 125),
-                        self.now,
-                        0,
-                    )
-        while (
-            self.started
-            and not self.silent
-            and self.sent < (self.now - self.started) * 125
-            and len(out) < 3000
-        ):
-            mv, us = self.mv[self.sent], self.us[self.sent]
-            out += wire.pack(
-                wire.SAMPLE, self.sent, round(mv * 20_798) << 8, round(65536 * (50 - us) / (100 + 2 * us))
-            )
-            self.sent += 1
-        os.write(self.usb.far, out)
-        return select.select(descriptors, [], [], 1 if out else 0)[0]
-
-    def run(self, service, seconds):
-        until, estimates = self.now + seconds, []
-        while self.now < until:
-            estimates += filter(None, [service.turn()])
-        return estimates
-
-    def registers(self, service):
-        os.write(self.line.far, with_crc(bytes.fromhex("01 04 1000 000c")))
-        while not select.select([self.line.far], [], [], 0.02)[0]:
-            service.turn()
-        return struct.unpack(">12h", os.read(self.line.far, 29)[3:-2])
-
-    def close(self):
-        self.usb.close()
-        self.line.close()
-
-
-@pytest.fixture
-def rig(tmp_path):
-    with closing(Rig(tmp_path)) as rig:
-        yield rig
+from edge.site import CabinetSite
 
 
 def test_the_cabinet_sees_unknown_then_trust_then_unknown_as_the_board_goes_quiet(rig):

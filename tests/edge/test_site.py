@@ -44,6 +44,9 @@ def test_as_notepad_saves_it_and_in_any_letter_case(tmp_path):
         ('camera = "yes"\n' + GOOD, "a section, [camera]"),
         ('simulated = "false"\n' + GOOD, "true or false"),
         ('[cabinet]\nport = "a"', "no body sensor"),
+        (GOOD + '[study.trust_items]\nScore = "?"', "a name of its own"),
+        (GOOD + "[study]\ntasks = []", 'lines of name = "text"'),
+        (GOOD + '[dashboard]\nkey = "a"', "go together"),
         ("a = " + "[" * 5000, "not TOML"),
         ("#" * 2**21, "over 1 MB"),
     ],
@@ -59,4 +62,4 @@ def test_the_manuals_example_is_valid_and_has_every_key(tmp_path):
     assert site_of(tmp_path, example).trigno
     for key in fields(Site):
         for inner in fields(kind) if is_dataclass(kind := key.metadata["kind"]) else [key]:
-            assert f"{inner.name} = " in example
+            assert f"{inner.name} = " in example or f".{inner.name}]" in example

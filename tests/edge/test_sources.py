@@ -16,7 +16,7 @@ from edge.events import Samples, Stream
 from edge.site import CameraSite, TrignoSite
 from edge.sources.board import Board, BoardProtocol
 from edge.sources.camera import Camera
-from edge.sources.trigno import Trigno
+from edge.sources.trigno import MV_PER_COUNT, Rows, Trigno
 from firmware import wire
 from host_tools.cell.camera import VIEW
 from host_tools.cell.terminal import Terminal
@@ -213,9 +213,9 @@ def test_camera_that_hangs_is_killed_and_replaced(scene, caplog):
     clock = Time()
     with closing(Camera(CameraSite(source=scene.parent), clock)) as camera:
         eventually(lambda: poll(camera))
-        hung = camera.child
+        hung = camera.child.process
         hung.send_signal(signal.SIGSTOP)
-        while camera.child:
+        while camera.child.process:
             clock.now += 1
             poll(camera)
         assert hung.wait(30) == -signal.SIGKILL
@@ -231,3 +231,23 @@ def test_camera_trouble_is_said_and_gives_no_detections(scene, caplog, source, s
     Image.new("RGB", (64, 48), (9, 9, 9)).save(scene)
     with closing(Camera(CameraSite(source=source or scene.parent), time.monotonic)) as camera:
         assert eventually(lambda: poll(camera) or said in caplog.text) is True
+
+
+def test_trigno_gives_no_data_while_one_muscle_could_pass_for_the_other():
+    rows, row = Rows({3: 2, 4: 3}, 3, 4), np.zeros(16, "<f4")
+    row[2] = 1e-3
+    assert not rows.receive(row.tobytes(), 0)[0].rows.any()
+    row[3] = 2e-3
+    assert rows.receive(row.tobytes(), 0)[0].rows[0] * MV_PER_COUNT == pytest.approx([1, 2], abs=1e-3)
+
+
+def test_trigno_is_started_afresh_after_it_loses_rows():
+    clock, lost = Time(), 0
+    server = VirtualTrigno(lambda t: t[:, None] + [0, 1], lambda: clock.now - lost)
+    with (
+        closing(server),
+        closing(Trigno(TrignoSite("127.0.0.1", server.command_port, server.emg_port), clock)) as source,
+    ):
+        assert sum(isinstance(event, Stream) for event in stream(clock, server, source, 3)) == 1
+        lost = 1
+        assert sum(isinstance(event, Stream) for event in stream(clock, server, source, 4)) == 1

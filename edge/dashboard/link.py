@@ -1,0 +1,104 @@
+"""The dashboard, as the service sees it: lines to and from the web server's process."""
+
+from collections import deque
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import orjson
+
+from edge.child import Child
+from edge.dashboard import views
+from edge.dashboard.access import open_access
+from edge.dashboard.scope import Scope
+from edge.errors import UserError
+from edge.events import Event
+from edge.link import Now, Source, Status
+from edge.site import Site
+from edge.study.desk import Desk
+from edge.tower.tracker import Tower
+from edge.trust.estimate import Estimate
+
+_FRAME_S = 0.19  # every other step
+_HISTORY_S = 300
+
+
+class Dashboard:
+    def __init__(self, site: Site, desk: Desk, sources: Mapping[str, Source], now: Now) -> None:
+        self.access, self._listener = open_access(site.dashboard, site.state)
+        self.pages: list[str] = []  # the role of each that is open
+        self._inputs, self._desk, self._sources, self._now = site.inputs, desk, sources, now
+        self._status = Status("dashboard")
+        job = {"access": asdict(self.access), "listener": self._listener.fileno()}
+        self.child = Child("edge.dashboard.server", job, now, self._status, keep=(self._listener.fileno(),))
+        self._scope = Scope(site.board.gsr_open if site.board else 0.0)
+        # A point a second: the time, and the percentage for each level. In memory only.
+        self._history: deque[tuple[float, list[int]]] = deque(maxlen=_HISTORY_S)
+        self._session = desk.session
+        self._shown = -float("inf")
+        self._resend = True
+
+    def descriptors(self) -> list[int]:
+        return self.child.descriptors()
+
+    def watch(self, event: Event) -> None:
+        self._scope.add(event, "experimenter" in self.pages)
+
+    def show(self, estimate: Estimate, tower: Tower) -> None:
+        now = self._now()
+        if self._session is not self._desk.session:  # one person's trust is not for the next to see
+            self._session, self._resend = self._desk.session, True
+            self._history.clear()
+        if now - self._shown < _FRAME_S:
+            return
+        self._shown = now
+        points = []
+        if not self._history or int(now) > int(self._history[-1][0]):
+            points = [(round(now, 2), [round(100 * share) for share in estimate.belief])]
+            self._history += points
+        traces, advice = self._scope.take()
+        if self.child.behind:
+            return
+        if "participant" in self.pages:
+            self._send("participant", views.participant(self._desk))
+        if "experimenter" in self.pages:
+            frame = {
+                "now": now,
+                "study": views.study(self._desk),
+                "trust": views.trust(estimate),
+                "health": views.health(self._desk, self._inputs, advice, self._sources),
+                "tower": views.tower(tower),
+                "traces": traces,
+            }
+            self._send(
+                "experimenter",
+                frame | ({"history": list(self._history)} if self._resend else {"points": points}),
+            )
+            self._resend = False
+
+    def poll(self, ready: Collection[int]) -> None:
+        for message in self.child.read(ready):
+            if "pages" in message:
+                self.pages = message["pages"]
+                self._resend |= message.get("joined") == "experimenter"
+                self.child.worked()
+            elif "trouble" in message:
+                self._status.report(message["trouble"])
+            else:
+                self._send("reply", (message["number"], self._act(message["action"], message["given"])))
+        if not self.child.process:
+            self.pages = []
+
+    def close(self) -> None:
+        self.child.close()
+        self._listener.close()
+
+    def _act(self, action: str, given: dict[str, Any]) -> str:
+        try:
+            self._desk.act(action, given)
+        except UserError as error:
+            return str(error)
+        return ""
+
+    def _send(self, to: str, message: object) -> None:
+        self.child.send(to.encode() + b" " + orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY))

@@ -1,0 +1,61 @@
+import { $, act, connect, showPause } from "./common.js";
+import { Trace, drawTower, drawTraces, drawTrust } from "./plots.js";
+import { showStudy } from "./study.js";
+
+const STATES = {
+  unknown: "unknown: no usable body signal",
+  provisional: "provisional: the model is not fitted to this site's people",
+  calibrated: "calibrated",
+};
+const traces = { ecg: new Trace(8), gsr: new Trace(60), emg_left: new Trace(8), emg_right: new Trace(8) };
+let history = [];
+
+function showTrust(trust, paused) {
+  const known = trust.level3 > 0;
+  $("state").textContent = paused ? "unknown: paused" : STATES[trust.state];
+  $("level").textContent = known ? `${trust.level7} · ${["low", "medium", "high"][trust.level3 - 1]}` : "unknown";
+  $("confidence").textContent = known ? `${trust.confidence}%` : "–";
+  $("speed").textContent = `${trust.speed}%`;
+  $("simulated").hidden = !trust.simulated;
+  const codes = { "-1": "No block yet", "-2": "Collapsed", "-3": "No working camera" };
+  $("risk").textContent = codes[trust.risk] ?? `${trust.blocks} placed · F ${trust.risk.toFixed(1)} mm`;
+}
+
+function showHealth(health) {
+  for (const name of ["ecg", "gsr", "emg", "camera", "disk"]) {
+    const [good, text] = health[name] ?? [null, "not in the site file"];
+    const className = good === false ? "warn" : good && name !== "disk" ? "good" : "soft";
+    Object.assign($(`${name}-health`), { className, textContent: name === "disk" ? `Disk: ${text}` : text });
+  }
+}
+
+function showRecording(study) {
+  $("recording").textContent = study.paused ? "Paused" : study.recording ? "● Recording" : "Not recording";
+  $("recording").classList.toggle("live", Boolean(study.recording && !study.paused));
+  $("stopped").hidden = !study.trouble;
+  $("why").textContent = `Recording has stopped: ${study.trouble}. Estimates go on. Free some space, then`;
+}
+
+connect((frame) => {
+  history = (frame.history ?? [...history, ...frame.points]).slice(-300);
+  for (const [name, trace] of Object.entries(traces)) trace.add(frame.traces[name], frame.now, frame.study.paused);
+  showPause(frame.study);
+  showRecording(frame.study);
+  showStudy(frame.study);
+  showTrust(frame.trust, frame.study.paused);
+  showHealth(frame.health);
+  if (document.hidden) return;
+  drawTrust($("trust-plot"), history, frame.now);
+  drawTraces($("ecg-plot"), "mV", 0.5, [traces.ecg, "#b3261e"]);
+  drawTraces($("gsr-plot"), "µS", 0.3, [traces.gsr, "#15774a"]);
+  drawTraces($("emg-plot"), "mV", 0.1, [traces.emg_left, "#1d5fbfb0", "left"], [traces.emg_right, "#c06a00b0", "right"]);
+  drawTower($("tower-plot"), frame.trust.blocks < 0 ? { blocks: [], risk: [] } : frame.tower);
+});
+
+$("record").onclick = () => act("record");
+$("share").onclick = () => {
+  for (const role of ["participant", "experimenter"]) $(`${role}-code`).src = `${role}.svg`;
+  $("local-only").hidden = location.protocol === "https:";
+  $("links").showModal();
+};
+$("hand-over").onclose = () => ($("sheet").src = "about:blank");

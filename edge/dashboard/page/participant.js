@@ -1,0 +1,66 @@
+import { $, act, clock, connect, el, showPause } from "./common.js";
+
+const calm = (title, ...more) => el("div", { className: "sheet stack calm" }, el("h2", {}, title), ...more);
+const line = (text) => el("p", {}, text);
+const timer = () => el("p", { id: "clock", className: "clock" });
+
+let draft = {}; // the answers so far, kept through a pause
+
+function questionnaire(title, view) {
+  const send = el("button", { className: "main", onclick: () => act("answer", view.turn, { answers: draft }) }, "Done");
+  const marks = [];
+  const refresh = () => {
+    for (const [button, name, value] of marks) button.setAttribute("aria-pressed", draft[name] === value);
+    send.disabled = !view.questions.every(([name]) => Object.hasOwn(draft, name));
+  };
+  const questions = view.questions.map(([name, text]) => {
+    const scale = [1, 2, 3, 4, 5, 6, 7].map((value) => {
+      const choose = () => {
+        draft = { ...draft, [name]: value };
+        refresh();
+      };
+      marks.push([el("button", { onclick: choose }, value), name, value]);
+      return marks.at(-1)[0];
+    });
+    const ends = el("div", { className: "ends soft" }, el("span", {}, "very low"), el("span", {}, "very high"));
+    return el("fieldset", {}, el("legend", {}, text), el("div", { className: "scale" }, ...scale), ends);
+  });
+  refresh();
+  return el("div", { className: "sheet stack" }, el("h2", {}, title), ...questions, send);
+}
+
+const SHEETS = {
+  none: () => calm("Welcome", line("The study has not begun yet.")),
+  consent: (view) =>
+    el(
+      "div",
+      { className: "sheet stack" },
+      el("h2", {}, "Do you agree to take part?"),
+      el("p", { className: "consent" }, view.text),
+      el("button", { className: "main", onclick: () => act("consent", view.turn) }, "I agree"),
+      el("p", { className: "soft" }, "If you would rather not, tell the experimenter. Nothing has been recorded."),
+    ),
+  check: () => calm("One moment", line("We are checking the sensors.")),
+  rest: () => calm("Please rest", line("Sit still, and breathe as you usually do."), timer()),
+  workload_before: (view) => questionnaire("Before the task", view),
+  ready: (view) => calm("Your next task", line(view.text)),
+  step: (view) => calm(`Block ${view.step} of ${view.steps}`, line(view.text)),
+  trust: (view) => questionnaire("How do you feel about the robot now?", view),
+  post: () => calm("The task is over", line("Please stay where you are for a moment."), timer()),
+  workload_after: (view) => questionnaire("After the task", view),
+  done: () => calm("Thank you", line("That was the last task.")),
+};
+
+let shown = {};
+connect((view) => {
+  if (view.turn !== shown.turn) draft = {};
+  if (view.turn !== shown.turn || view.paused !== shown.paused) {
+    const paused = () => calm("Paused", line("Your body's signals are not being used or recorded."));
+    $("sheet").replaceChildren((view.paused ? paused : SHEETS[view.stage])(view));
+    $("where").textContent = view.task ? `Task ${view.task} of ${view.tasks}` : "Study";
+    showPause(view);
+    scrollTo(0, 0);
+  }
+  if ($("clock")) $("clock").textContent = clock(view.left);
+  shown = view;
+});

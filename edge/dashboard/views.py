@@ -1,0 +1,87 @@
+"""What each page is told. The participant's view is built from the session alone."""
+
+from collections.abc import Mapping
+from math import ceil
+from typing import Any
+
+from edge.link import Source
+from edge.study.desk import NEEDED_MINUTES, Desk
+from edge.tower.tracker import Tower
+from edge.trust.estimate import Estimate
+
+_SOURCES = {"ecg": "board", "gsr": "board", "emg": "trigno", "camera": "camera"}
+
+
+def participant(desk: Desk) -> dict[str, Any]:
+    view: dict[str, Any] = {"turn": desk.turn, "paused": desk.paused, "stage": "none"}
+    if not (session := desk.session):
+        return view
+    flow, here = session.flow, session.flow.here
+    if not session.consented:
+        return view | {"stage": "consent", "text": flow.plan.consent}
+    return view | {
+        "stage": here.stage,
+        "text": flow.plan.tasks[here.task - 1][1] if here.task else "",
+        "task": here.task,
+        "tasks": len(flow.plan.tasks),
+        "step": here.step,
+        "steps": flow.plan.blocks,
+        "questions": flow.questions,
+        "left": flow.duration and max(0, ceil(flow.duration - session.elapsed)),
+    }
+
+
+def study(desk: Desk) -> dict[str, Any]:
+    """The experimenter's view of the session."""
+    view = participant(desk) | {"missing": desk.missing}
+    if session := desk.session:
+        view |= {
+            "operator": session.operator,
+            "pilot": session.pilot,
+            "order": [name for name, _ in session.flow.plan.tasks],
+            "attempt": session.flow.here.attempt,
+            "can_undo": len(session.flow.done) > 1,
+            "can_redo": bool(session.flow.undone),
+            "usable_minutes": round(session.usable_s / 60, 1),
+            "recording": bool(desk.recorder and not desk.recorder.trouble),
+            "trouble": desk.recorder.trouble if desk.recorder else "",
+        }
+    return view
+
+
+def health(
+    desk: Desk, inputs: tuple[str, ...], advice: dict[str, str], sources: Mapping[str, Source]
+) -> dict[str, Any]:
+    """For each input and the disk: whether it is good, and what to say of it."""
+    missing, said = desk.missing, {}
+    for name in inputs:
+        trouble = sources[_SOURCES[name]].status.trouble
+        if desk.paused and name != "camera":
+            said[name] = False, "paused"
+        elif problem := trouble or advice.get(name):
+            said[name] = False, problem
+        elif name not in missing:
+            said[name] = True, "good"
+        elif name in advice:
+            said[name] = False, "settling: if this lasts, the signal is flat or broken up"
+        else:
+            said[name] = False, "no signal: check the cable"
+    minutes = desk.free_minutes
+    room = (
+        f"room for {minutes // 60} hours"
+        if minutes >= NEEDED_MINUTES
+        else f"only {minutes} minutes left: free some space"
+    )
+    return said | {"disk": ("disk" not in missing, room)}
+
+
+def trust(estimate: Estimate) -> dict[str, Any]:
+    names = ("state", "level3", "level7", "confidence", "speed", "risk", "blocks", "simulated")
+    return {name: getattr(estimate, name) for name in names}
+
+
+def tower(tower: Tower) -> dict[str, Any]:
+    blocks = [
+        {"box": block.box, "layer": block.layer, "skew": round(block.skew, 1)} for block in tower.in_view
+    ]
+    return {"blocks": blocks, "risk": [round(value, 1) for value in tower.risk.vector]}

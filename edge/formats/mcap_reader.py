@@ -1,0 +1,205 @@
+"""Reads a recording in file order, so that one which was cut off opens up to its last whole message."""
+
+import json
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from mcap import records
+from mcap.exceptions import McapError
+from mcap.stream_reader import StreamReader, breakup_chunk
+from zstandard import ZstdError
+
+from edge import events as ev
+from edge.errors import UserError
+from edge.formats import mcap_codec as codec
+from edge.formats.recording import UNITS, About, Channel, Mark, Pieces, Recording, Run, channel_name
+from edge.signals import units
+from edge.signals.clock import DeviceClock
+from edge.signals.track import kind_of
+from edge.tower.tracker import Tower
+
+SUFFIX = ".mcap"
+_MAX_RECORD = 64 << 20
+_DAMAGE = (McapError, ZstdError, ValueError, struct.error, EOFError, OverflowError, MemoryError)
+_PIECE_S = 10.0
+
+
+@dataclass
+class Stored(Recording):
+    """A recording whose events are played just as they were consumed."""
+
+    settings_used: ev.Settings = field(default_factory=ev.Settings)
+
+    def runs(self, stride: int = 1) -> Iterator[Run]:
+        yield Run(self.settings_used, stored_events(self.path), 0.0)
+
+    def estimates(self) -> Iterator[tuple[float, str]]:
+        for event in stored_events(self.path, lambda topic: topic == codec.SENT):
+            assert isinstance(event, ev.Sent)
+            yield self.start + event.t, event.line
+
+
+def read_about(path: Path) -> About:
+    """Quick: it reads only the head of the file."""
+    with path.open("rb") as file:
+        try:
+            head = StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD).records
+            _, metadata = next(head), next(head)
+            if not isinstance(metadata, records.Metadata) or metadata.name != codec.METADATA:
+                raise UserError(
+                    f"{path} is an MCAP file of some other program; name one that cotrust recorded"
+                )
+            if int(metadata.metadata["format"]) > codec.FORMAT:
+                raise UserError(
+                    f"{path} is of a newer format, {metadata.metadata['format']}; upgrade cotrust"
+                )
+            about = json.loads(metadata.metadata["about"])
+            return About(**{key.name: about[key.name] for key in fields(About) if key.name in about})
+        except (*_DAMAGE, KeyError, TypeError):
+            raise UserError(
+                f"{path} is not a recording, or is cut before its first message; copy it again"
+            ) from None
+
+
+def read(path: Path) -> Stored:
+    about, notes = read_about(path), list[str]()
+    settings: ev.Settings | None = None
+    rates: dict[str, float] = {}
+    marks: list[Mark] = []
+    ratings: dict[object, ev.Rating] = {}
+
+    def wanted(topic: str) -> bool:
+        """All but the bulk, of which the first message tells the rate."""
+        role = topic.removeprefix(codec.SIGNAL)
+        return role not in rates and topic not in ("/board", "/trigno", "/tick", codec.SENT)
+
+    readers: dict[str, Callable[[], Pieces]] = {}
+    tower = Tower(0)
+    for event in _stored(path, wanted, notes):
+        match event:
+            case ev.Settings():
+                settings, tower = event, Tower(event.block_mm)
+            case ev.Signal():
+                rates[event.channel] = event.rate
+                readers[event.channel] = partial(_signal_pieces, path, event.channel)
+            case ev.Stream() if settings:
+                for column, role in enumerate(units.CHANNELS[event.source]):
+                    rates.setdefault(role, event.rate)
+                    readers[role] = partial(_device_pieces, path, event.source, column, settings.gsr_open)
+            case ev.Rating():
+                ratings[(event.kind, event.task, event.step) if event.step and event.task else id(event)] = (
+                    event
+                )
+            case ev.Retraction():
+                ratings.pop((event.kind, event.task, event.step), None)
+            case ev.Milestone():
+                about.pilot = event.detail == "yes" if event.what == "pilot" else about.pilot
+                about.aborted |= event.what == "abort"
+            case _:
+                marks += [*tower.feed(event), *([event] if isinstance(event, ev.Phase | ev.Beat) else [])]
+    if not settings:
+        raise UserError(f"{path} is cut or damaged before its first message; copy it again")
+
+    inputs = {
+        role: Channel(
+            channel_name(role), kind_of(role), round(rates[role], 4), UNITS[kind_of(role)], readers[role]
+        )
+        for role in sorted(rates, key=lambda role: list(UNITS).index(kind_of(role)))
+    }
+    marks = sorted([*marks, *ratings.values()], key=lambda mark: mark.t)
+    has_blocks = bool({"camera", "blocks"} & set(settings.inputs))
+    return Stored(path, list(inputs.values()), inputs, marks, settings.t, has_blocks, about, notes, settings)
+
+
+def stored_events(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> Iterator[ev.Event]:
+    return (event for event in _stored(path, wanted, []) if not isinstance(event, ev.Settings))
+
+
+def _stored(path: Path, wanted: Callable[[str], bool], notes: list[str]) -> Iterator[ev.Event | ev.Settings]:
+    topics: dict[int, str] = {}
+    first: int | None = None
+    for record in _records(path, notes):
+        if isinstance(record, records.Message):
+            first = record.log_time if first is None else first
+            if (topic := topics.get(record.channel_id)) and wanted(topic):
+                try:
+                    yield from codec.decode(topic, record.data, (record.log_time - first) / 1e9)
+                except (ValueError, TypeError, KeyError, IndexError):
+                    raise UserError(
+                        f"{path} has a {topic} message that is not ours; use the original"
+                    ) from None
+        elif isinstance(record, records.Channel):
+            topics[record.id] = record.topic
+
+
+def _records(path: Path, notes: list[str]) -> Iterator[records.McapRecord]:
+    with path.open("rb") as file:
+        damaged = 0
+        try:
+            for record in StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD).records:
+                if isinstance(record, records.DataEnd):
+                    break
+                if not isinstance(record, records.Chunk):
+                    yield record
+                    continue
+                try:
+                    if record.uncompressed_size > _MAX_RECORD:
+                        raise ValueError
+                    inside = breakup_chunk(record, validate_crc=True)
+                except _DAMAGE:
+                    damaged += 1
+                else:
+                    yield from inside
+        except _DAMAGE:
+            unread = path.stat().st_size - file.tell()
+            notes.append(
+                f"it is damaged, and its last {unread} bytes cannot be read"
+                if unread > 0 and file.read(_MAX_RECORD).strip(b"\0")
+                else "it was cut off, and is read up to its last whole message"
+            )
+        if damaged:
+            notes.append(f"{damaged} damaged stretches are left out")
+
+
+def _signal_pieces(path: Path, role: str) -> Pieces:
+    for event in stored_events(path, lambda topic: topic == codec.SIGNAL + role):
+        assert isinstance(event, ev.Signal)
+        yield event.times, event.values
+
+
+def _device_pieces(path: Path, source: str, column: int, gsr_open: float) -> Pieces:
+    """A device's samples in units, on times that follow its clock and never step back."""
+    latest, previous, last_counter = -np.inf, None, 0.0
+    for stream, clock, runs in _stretches(path, source):
+        counters = np.concatenate([np.arange(run.counter, run.counter + len(run.rows)) for run in runs])
+        first, last = float(counters[0]), float(counters[-1])
+        # Straight from where the stretch before ended, so that a refit of the clock leaves no step.
+        joined = stream is previous and first - last_counter < stream.rate
+        since = (last_counter, latest) if joined else (first, max(latest, clock.time(first)))
+        latest, previous, last_counter = max(since[1], clock.time(last)), stream, last
+        values = units.convert(stream, gsr_open, np.concatenate([run.rows for run in runs]))[:, column]
+        yield np.interp(counters, (since[0], last), (since[1], latest)), values
+
+
+def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock, list[ev.Samples]]]:
+    """Some seconds of arrivals at a time, with the clock as fitted at their end."""
+    device: tuple[ev.Stream, DeviceClock] | None = None
+    runs: list[ev.Samples] = []
+    for event in stored_events(path, lambda topic: topic in ("/stream", f"/{source}")):
+        assert isinstance(event, ev.Stream | ev.Samples)
+        if event.source != source:
+            continue
+        if device and runs and (isinstance(event, ev.Stream) or event.t - runs[0].t > _PIECE_S):
+            yield *device, runs
+            runs = []
+        if isinstance(event, ev.Stream):
+            device = event, DeviceClock(event.rate)
+        elif device:
+            device[1].observe(event.counter + len(event.rows) - 1, event.t)
+            runs.append(event)
+    if device and runs:
+        yield *device, runs

@@ -1,0 +1,31 @@
+"""The paper's study protocol, in our words. A site file can replace any of it."""
+
+Texts = tuple[tuple[str, str], ...]  # names, each with what the participant reads
+
+CONSENT = (
+    "We would like to record your heart's signal, your skin's conductance, your shoulder muscles' activity "
+    "and your answers, to study trust in robots. They are kept on this team's own computers, under a code "
+    "and not your name. No pictures are kept. You may pause or stop at any time without giving a reason, "
+    "and have everything erased."
+)
+TASKS: Texts = (
+    ("low", "Build the tower with the robot. You may look straight at it."),
+    ("medium", "Build the tower with the robot, watching it only on the camera screens."),
+    ("high", "Build the tower with the robot, watching only the screens. Their pictures are upside down."),
+)
+# After Muir.
+TRUST_ITEMS: Texts = (
+    ("predictability", "How well can you predict what the robot will do next?"),
+    ("dependability", "How far can you rely on the robot to do its part?"),
+    ("faith", "How sure are you that the robot will manage similar tasks in future?"),
+    ("overall", "All in all, how much do you trust the robot?"),
+)
+# After NASA-TLX, on seven points as in the paper. Each is put so that a higher answer is more load.
+WORKLOAD_ITEMS: Texts = (
+    ("mental", "How much thinking and attention did the last few minutes take?"),
+    ("physical", "How much physical activity did they take?"),
+    ("temporal", "How much time pressure did you feel?"),
+    ("performance", "How far short of your aim did you fall?"),
+    ("effort", "How much effort did you have to put in?"),
+    ("frustration", "How tense, discouraged or annoyed did you feel?"),
+)

@@ -1,0 +1,51 @@
+"""The state folder: what the service must still know after a restart."""
+
+import fcntl
+from pathlib import Path
+
+from edge.disk import create_private
+from edge.errors import UserError
+from edge.link import log
+from edge.trust.advice import SPEEDS
+
+ADVICE = "advice"
+SESSION = "session.json"
+DASHBOARD = "dashboard.json"
+
+
+class InUseError(UserError):
+    pass
+
+
+class StateFolder:
+    """Held by one process at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock = create_private(path / "lock", "wb")
+        except OSError as error:
+            raise UserError(
+                f"cannot keep state in {path} ({error.strerror}); set state to a folder of yours"
+            ) from None
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._lock.close()
+            raise InUseError(
+                f"another cotrust is using {path}; stop it, or give this one its own state"
+            ) from None
+
+    def last_advice(self) -> int:
+        path = self.path / ADVICE
+        if not path.exists():
+            return 100
+        text = path.read_bytes().strip()
+        if text.isdigit() and len(text) <= 3:
+            return int(text)
+        log.warning("%s is damaged; starting from the slowest advice", path)
+        return SPEEDS[0]
+
+    def close(self) -> None:
+        self._lock.close()

@@ -1,0 +1,1 @@
+"""Sessions: the study's flow, and its recording."""

@@ -1,0 +1,107 @@
+"""Records one part of a session. The loop only gathers events; the disk's thread does the rest."""
+
+import shutil
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from edge.disk import Disk, create_private, rename, sync
+from edge.errors import UserError
+from edge.events import Event, Settings
+from edge.formats.mcap_reader import SUFFIX, read_about
+from edge.formats.mcap_writer import RecordingWriter
+from edge.formats.recording import About
+from edge.link import log
+
+# Just under four steps, so that a sync comes at least every 0.5 s.
+SYNC_S = 0.39
+# Left free for the system, and for the session's own state.
+RESERVE = 50_000_000
+BYTES_A_MINUTE = 750_000  # an upper bound
+
+
+class Recorder:
+    def __init__(self, disk: Disk, path: Path, about: About, settings: Settings) -> None:
+        self.path = path
+        self.trouble = ""  # why it has stopped
+        self._disk = disk
+        self._head = about, settings
+        self._events: list[Event] = []
+        self._handed = settings.t
+        self._open: tuple[BinaryIO, RecordingWriter] | None = None
+
+    def add(self, event: Event) -> None:
+        if not self.trouble:
+            self._events.append(event)
+
+    def flush(self, now: float, at_once: bool = False) -> None:
+        if self._events and (at_once or now - self._handed >= SYNC_S):
+            if not self._disk.submit(partial(self._write, self._events)):
+                self._stop("the disk is too slow")
+            self._events, self._handed = [], now
+
+    def close(self) -> None:
+        self.flush(0.0, at_once=True)
+        self._disk.submit(self._finish)
+
+    def _stop(self, why: str) -> None:
+        if not self.trouble:
+            self.trouble = why
+            log.warning("recording has stopped: %s; free some space, then resume it on the dashboard", why)
+
+    # These two run on the disk's thread.
+
+    def _write(self, events: list[Event]) -> None:
+        if self.trouble:
+            return
+        try:
+            # Under its own name a file is never without its head. The first write is small, and
+            # restates the ratings, so it may use the reserve.
+            draft = self.path.with_name(f".{self.path.name}")
+            if first := self._open is None:
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                file = create_private(draft, "wb")
+                self._open = file, RecordingWriter(file, *self._head)
+            assert self._open
+            file, writer = self._open
+            writer.write(events)
+            writer.flush()
+            sync(file)
+            if first:
+                rename(draft, self.path)
+            if free_bytes(self.path) < RESERVE:
+                self._finish()
+                self._stop("the disk is full")
+        except OSError as error:
+            self._stop(str(error.strerror).lower())
+            self._finish(whole=False)
+
+    def _finish(self, whole: bool = True) -> None:
+        if self._open:
+            (file, writer), self._open = self._open, None
+            with suppress(OSError), file:  # without its index it still opens
+                if whole:
+                    writer.finish()
+                    sync(file)
+
+
+def free_bytes(path: Path) -> int:
+    return shutil.disk_usage(next(place for place in (path, *path.parents) if place.exists())).free
+
+
+def delete_older(folder: Path, days: float, spare: str) -> None:
+    """Only our own recordings, only whole sessions, and never the one named `spare`."""
+    sessions: dict[str, list[Path]] = {}
+    for path in folder.glob(f"*{SUFFIX}"):
+        with suppress(UserError):
+            sessions.setdefault(read_about(path).session, []).append(path)
+    for name, paths in sessions.items():
+        if (
+            name not in ("", spare)
+            and time.time() - max(path.stat().st_mtime for path in paths) > days * 86400
+        ):
+            for path in paths:
+                path.unlink()
+            log.warning("deleted session %s, which is older than recording.keep_days", name)
