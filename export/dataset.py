@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +9,12 @@ from tqdm import tqdm
 
 from edge import events as ev
 from edge.errors import UserError
-from edge.formats import csv_folder
 from edge.formats.recording import Mark, Recording
+from edge.names import person_key
 from edge.runtime import Tensors
 from edge.tower.tasks import Tasks
 from edge.trust.inputs import SIZES, model_inputs
 from edge.trust.levels import level7_of
-from edge.windows import Windower
 
 # Neighbouring windows are near copies. About one a second is plenty.
 STRIDE = 9
@@ -50,7 +48,7 @@ class Labels:
         self._starts = starts = [phase.t for phase in phases if tasks.begins(phase)]
         self._ratings: dict[int, list[ev.Rating]] = {}
         for mark in marks:
-            if isinstance(mark, ev.Rating):
+            if isinstance(mark, ev.Rating) and mark.kind == "trust":
                 # A rating at the very moment that a task starts closes the one before.
                 self._ratings.setdefault(bisect_left(starts, mark.t), []).append(mark)
 
@@ -73,31 +71,15 @@ class Labels:
         return level7_of(ratings[-1].score) if t - ratings[-1].t <= AFTER_S else None
 
 
-def read_study(folder: Path) -> list[Recording]:
-    if not folder.is_dir():
-        raise UserError(
-            f"{folder} is not a folder; name a folder of recordings, as cotrust sim cohort writes"
-        )
-    recordings = [
-        csv_folder.read(path)
-        for path in [folder, *sorted(folder.rglob("*/"))]
-        if csv_folder.is_recording(path)
-    ]
-    if not recordings:
-        raise UserError(f"{folder} holds no recordings; give it one CSV folder for each session")
-    return recordings
-
-
 def examples(recordings: list[Recording]) -> Examples:
     rows, levels, people = [], [], []
     for recording in tqdm(recordings, desc="cutting windows", unit=" recordings", disable=None):
-        labels, windower = Labels(recording.marks), Windower(recording.settings, STRIDE)
-        for event in recording.events(STRIDE):
-            for window in windower.feed(event):
-                if window.signals and (level := labels.at(window.t)):
-                    rows.append(model_inputs(window))
-                    levels.append(level)
-                    people.append(recording.operator)
+        labels = Labels(recording.marks)
+        for t, window in recording.windows(STRIDE):
+            if window.signals and (level := labels.at(t)):
+                rows.append(model_inputs(window))
+                levels.append(level)
+                people.append(person_key(recording.about.operator))
     if not rows:
         raise UserError(
             "no window has both a usable signal and a rating; add ratings.csv, on the signals' clock"

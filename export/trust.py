@@ -40,7 +40,7 @@ def train(recordings: list[Recording], out: Path, config: Config, epochs: int, s
     cases = {name: np.concatenate([trial[name], masked[name]]) for name in trial}
     agreement = gate.check(int8, reference, cases, same_level, golden_inputs(), TOLERANCE)
 
-    origins = {recording.origin for recording in recordings}
+    origins = {recording.about.origin for recording in recordings}
     manifest = {
         "kind": "trust",
         "model": {"name": "pptp", **asdict(config)},

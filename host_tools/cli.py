@@ -14,10 +14,12 @@ from edge.errors import UserError
 
 # The extra that brings each library which the Pi does without.
 _EXTRAS = {
-    "wfdb": "formats",
+    **dict.fromkeys(("wfdb", "pyedflib", "pyxdf"), "formats"),
+    **dict.fromkeys(("jinja2", "scipy"), "report"),
     **dict.fromkeys(("torch", "uv", "litert_torch", "ai_edge_quantizer"), "train"),
     **dict.fromkeys(("ultralytics", "torchvision"), "detector"),
 }
+_ANY_FILE = "MCAP, a CSV folder, WFDB, EDF, BDF, XDF, a Delsys export or a plain table"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,6 +43,10 @@ def _pair(text: str) -> tuple[str, str]:
     return kind.lower(), value
 
 
+def _unit(text: str) -> tuple[str, str]:
+    return _pair(text) if "=" in text else ("", text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cotrust", description="Tells a robot, live, how much its human partner trusts it.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -50,15 +56,22 @@ def _parser() -> argparse.ArgumentParser:
 
     reports, signals, out, seeded, playing = (argparse.ArgumentParser(add_help=False) for _ in range(5))
     reports.add_argument("--json", action="store_true", help="print one JSON object a line")
-    for option, name, about in (
-        (
-            "--channel",
-            "KIND=NAME",
-            'which channel is the ecg, gsr or emg, as in "gsr=hand GSR"; emg twice for two',
-        ),
-        ("--unit", "KIND=UNIT", "a channel's unit, where the file leaves it open or is wrong, as in gsr=uS"),
-    ):
-        signals.add_argument(option, metavar=name, type=_pair, action="append", default=[], help=about)
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    signals.add_argument(
+        "--channel",
+        metavar="KIND=NAME",
+        type=_pair,
+        **repeated,
+        help='as in "gsr=hand GSR"; emg twice for left and right',
+    )
+    signals.add_argument(
+        "--unit",
+        metavar="KIND=UNIT",
+        type=_unit,
+        **repeated,
+        help='as in gsr=kOhm, or "ecg=0.7 uV" for one count',
+    )
+    signals.add_argument("--rate", type=_between(0.01, 50_000), metavar="HZ", help="of a plain table's rows")
     out.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     seeded.add_argument("--seed", type=_between(0, 2**31, int), default=0, help="for the random draws (0)")
     playing.add_argument("--replay", type=Path, metavar="FILE", help="a recording to feed into the sensors")
@@ -71,13 +84,46 @@ def _parser() -> argparse.ArgumentParser:
         "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
     )
 
+    demo.add_argument("--record", type=Path, metavar="DIR", help="keep the recordings of sessions here")
+
     run = command("run", "Run the service on the Pi.")
     run.add_argument("--config", type=Path, required=True, metavar="site.toml", help="the site file")
+
+    dashboard = command("dashboard", "Print the dashboard's links, and a QR code for a tablet.", reports)
+    dashboard.add_argument(
+        "--config", type=Path, default=Path("site.toml"), metavar="FILE", help="(site.toml)"
+    )
+
+    convert = command("convert", "Write recordings of any format as MCAP or as CSV folders.", signals)
+    convert.add_argument("files", type=Path, nargs="+", metavar="FILE", help=_ANY_FILE)
+    convert.add_argument("--out", type=Path, required=True, help="a new NAME.mcap, or a new folder")
+    convert.add_argument("--mcap", action="store_true", help="fill that folder with MCAP files, not CSV")
+    convert.add_argument("--operator", metavar="CODE", help="whose it is, in place of what the file says")
+    convert.add_argument("--origin", choices=["people", "simulated", "proxy"], help="likewise")
+
+    report = command("report", "Write a study's statistics as one page, and its steps as one CSV.", reports)
+    report.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
+    report.add_argument(
+        "--out", type=Path, default=Path("report.html"), help="NAME.html, or a folder (report.html)"
+    )
+
+    erase = command(
+        "erase", "Delete all that is held on a person, and name the bundles trained on them.", reports
+    )
+    erase.add_argument("operator", metavar="OPERATOR", help="their code, in any letter case")
+    erase.add_argument(
+        "folders", type=Path, nargs="*", metavar="DIR", help="where to search, besides the site's own"
+    )
+    erase.add_argument(
+        "--config", type=Path, metavar="FILE", help="the site file (site.toml, if there is one)"
+    )
+    erase.add_argument("--dry-run", action="store_true", help="only say what would go")
+    erase.add_argument("--yes", action="store_true", help="do not ask first")
 
     replay = command(
         "replay", "Run the pipeline over files, as fast as it can, as JSON lines.", signals, reports
     )
-    replay.add_argument("files", type=Path, nargs="+", metavar="FILE", help="a CSV folder or a WFDB record")
+    replay.add_argument("files", type=Path, nargs="+", metavar="FILE", help=_ANY_FILE)
     replay.add_argument("--topic", choices=["trust", "tower"], default="trust", help="what to print (trust)")
     replay.add_argument(
         "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
@@ -91,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     info = command("info", "Say what a recording or a bundle holds.", signals, reports)
-    info.add_argument("file", type=Path, metavar="FILE", help="a CSV folder, a WFDB record or a bundle")
+    info.add_argument("file", type=Path, metavar="FILE", help=f"{_ANY_FILE}; or a bundle")
 
     train = command("train", "Train a model, and export it as an int8 bundle.", out, seeded, reports)
     train.add_argument(
@@ -134,7 +180,10 @@ def _parser() -> argparse.ArgumentParser:
 
     bench = command("bench", "Measure speed and accuracy on this machine.", reports)
     bench.add_argument(
-        "--only", choices=["model", "tower", "replay", "live"], action="append", help="just this"
+        "--only",
+        choices=["model", "tower", "replay", "live", "dashboard", "convert", "crash"],
+        action="append",
+        help="just this",
     )
     bench.add_argument(
         "--seconds", type=_between(5, 1e5), default=60.0, metavar="N", help="of live running (60)"
@@ -144,6 +193,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    os.umask(0o077)  # whatever we write may hold body signals
     logging.getLogger("cotrust").addHandler(logging.StreamHandler())
     # Our arrays are small. BLAS's idle threads would only spin, and cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

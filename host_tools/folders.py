@@ -2,15 +2,15 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from edge.errors import UserError
 
 
-def require_empty(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+def require_empty(out: Path, but: Collection[str] = ()) -> None:
+    if out.exists() and (not out.is_dir() or any(path.name not in but for path in out.iterdir())):
         raise UserError(f"{out} already exists, and nothing is overwritten; name a new or empty folder")
 
 
@@ -31,3 +31,14 @@ def new_folder(out: Path) -> Iterator[Path]:
             draft.rename(out)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def new_file(out: Path) -> Iterator[Path]:
+    """Yields a path to write, which becomes `out` if all goes well."""
+    if out.exists():
+        raise UserError(f"{out} already exists, and nothing is overwritten; name a new file")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as folder:
+        yield (draft := Path(folder, out.name))
+        draft.rename(out)

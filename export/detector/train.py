@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from edge import bundle
 from edge.errors import UserError
 from edge.events import Floats
-from edge.formats.csv_folder import read_meta
+from edge.formats.csv_folder import read_about
 from edge.formats.image import images_in, read_image
 from edge.runtime import Model, Tensors
 from edge.tower.detector import SIDE, decode, detect, matched, network_input
@@ -58,7 +58,7 @@ def train(folder: Path, out: Path, epochs: int, seed: int) -> dict[str, Any]:
         "kind": "detector",
         "inputs": ["image"],
         "licence": "AGPL-3.0-only",
-        "trained_on": {"origin": read_meta(folder)[1], "images": split, "epochs": epochs, "seed": seed},
+        "trained_on": {"origin": read_about(folder).origin, "images": split, "epochs": epochs, "seed": seed},
         "scores": {
             "images": len(images) - split,
             "found": round(float(np.mean(found)), 4),

@@ -1,8 +1,11 @@
-"""The running service, with every device of the virtual cell: delay, memory and processor time."""
+"""The running service, with every device of the virtual cell. This process is the service."""
 
 import os
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,43 +13,105 @@ import numpy as np
 from edge.errors import UserError
 from edge.service import Service
 from edge.site import read_site
+from host_tools.bench import Rows
 from host_tools.cell.plan import Plan
-from host_tools.cell.process import running_cell
+from host_tools.cell.process import RunningCell, running_cell
 
 _WARM_UP_S = 5.0
+# Reads all that a page is sent. What a browser then spends on drawing is the tablet's to pay.
+_PAGE = """
+import sys, urllib.request
+for line in urllib.request.build_opener(urllib.request.ProxyHandler({})).open(sys.argv[1] + "events"): pass
+"""
 
 
-def live(seconds: float) -> Iterator[tuple[str, float, str]]:
-    """Call it before any other benchmark: this process is the service, and its peak memory counts."""
-    delays = []
-    with running_cell(Plan()) as cell, Service(read_site(cell.site)) as service:
-        while service.now() < _WARM_UP_S:
-            service.turn()
-        assert service.camera and service.camera.child
-        processes = {"service": os.getpid(), "camera": service.camera.child.pid}
-        before = {name: _cpu_s(pid) for name, pid in processes.items()}
-        steps = 0
-        while service.now() < _WARM_UP_S + seconds:
-            if estimate := service.turn():
-                steps += 1
-                # The clock puts a sample no later than its arrival, so this is at least the delay from that.
-                if estimate.level3:
-                    delays.append(service.now() - estimate.newest)
-                report = cell.report()
+def live(seconds: float) -> Rows:
+    """With a session being recorded. Run it before any other benchmark, since peak memory counts."""
+    with _recording() as (cell, service):
+        before = _cpu_s(service)
+        delays, steps = _run(service, seconds)
         if not delays:
             raise UserError("no estimate was made; try again on a less busy machine")
         yield "steps with an estimate", 100 * len(delays) / steps, "%"
         for name, share in (("median", 0.5), ("p99", 0.99), ("worst", 1.0)):
             yield f"last sample to register, {name}", 1000 * float(np.quantile(delays, share)), "ms"
+        report = cell.report()
         yield "cabinet polls missed", report.missed, f"of {report.answered + report.missed}"
-        for name, pid in processes.items():
-            yield f"processor, {name}", 100 * (_cpu_s(pid) - before[name]) / seconds, "% of a core"
-        yield "peak memory, service and camera", sum(map(_peak_mb, processes.values())), "MB"
+        for name, spent in _cpu_s(service).items():
+            yield f"processor, {name}", 100 * (spent - before[name]) / seconds, "% of a core"
+        yield "peak memory, all three processes", sum(map(_peak_mb, _processes(service).values())), "MB"
+        assert service.desk.recorder
+        yield (
+            "recording",
+            service.desk.recorder.path.stat().st_size / service.now() * 3600 / 1e6,
+            "MB an hour",
+        )
 
 
-def _cpu_s(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def dashboard(seconds: float) -> Rows:
+    """Spells with and without two open pages take turns, so that a busy moment is the same for both."""
+    spent = {0: 0.0, 2: 0.0}
+    with _recording() as (_, service):
+        command = [sys.executable, "-c", _PAGE, service.dashboard.access.link("experimenter")]
+        for count in (0, 2) * 3:
+            pages = [subprocess.Popen(command) for _ in range(count)]
+            try:
+                while len(service.dashboard.pages) != count:
+                    service.turn()
+                before = _cpu_s(service)
+                _run(service, seconds / 6)
+                spent[count] += sum(
+                    cpu - before[name] for name, cpu in _cpu_s(service).items() if name != "camera"
+                )
+            finally:
+                for page in pages:
+                    page.kill()
+                    page.wait()
+    for count, cpu in spent.items():
+        yield f"service and web server, {count} pages", 200 * cpu / seconds, "% of a core"
+    yield "two pages add", 200 * (spent[2] - spent[0]) / seconds, "% of a core"
+
+
+def open_session(service: Service) -> None:
+    for action in ("open", "consent"):
+        service.desk.act(action, {"turn": service.desk.turn, "operator": "bench"})
+
+
+@contextmanager
+def _recording() -> Iterator[tuple[RunningCell, Service]]:
+    with running_cell(Plan()) as cell, Service(read_site(cell.site)) as service:
+        open_session(service)
+        _run(service, _WARM_UP_S)
+        yield cell, service
+
+
+def _run(service: Service, seconds: float) -> tuple[list[float], int]:
+    """The delay of each estimate, and how many steps there were."""
+    delays, steps, until = [], 0, service.now() + seconds
+    while service.now() < until:
+        if estimate := service.turn():
+            steps += 1
+            # The clock puts a sample no later than its arrival, so this is at least the delay from that.
+            if estimate.level3:
+                delays.append(service.now() - estimate.newest)
+    return delays, steps
+
+
+def _processes(service: Service) -> dict[str, int]:
+    assert service.camera and service.camera.child.process and service.dashboard.child.process
+    return {
+        "service": os.getpid(),
+        "camera": service.camera.child.process.pid,
+        "web server": service.dashboard.child.process.pid,
+    }
+
+
+def _cpu_s(service: Service) -> dict[str, float]:
+    return {
+        name: sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+        / 1e9
+        for name, pid in _processes(service).items()
+    }
 
 
 def _peak_mb(pid: int) -> float:

@@ -2,26 +2,23 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from edge import bundle
-from edge.formats import csv_folder
+from edge.formats.study import read_study
 from edge.runtime import Model
 from edge.tower.detector import detect, iou, matched
 from edge.tower.geometry import survey
 from edge.trust.levels import decide
-from edge.windows import STEP_S
-from export.dataset import examples, read_study, with_dropouts
-from host_tools.commands.replay import trust_lines
+from export.dataset import examples, with_dropouts
+from host_tools.bench import Rows
 from host_tools.sim.cohort import write_cohort
 from host_tools.sim.construction import BLOCK_MM
 from host_tools.sim.towers import random_picture
-
-Rows = Iterator[tuple[str, float, str]]
 
 # No shipped model was trained or tuned with this seed.
 _SEED = 4711
@@ -43,7 +40,7 @@ def model() -> Rows:
     int8, reference = bundle.load("trust").model, _reference("trust")
     with tempfile.TemporaryDirectory() as folder:
         write_cohort(Path(folder), people=6, seed=_SEED)
-        unseen = examples(read_study(Path(folder))).inputs
+        unseen = examples(read_study(Path(folder))[0]).inputs
     yield "unseen windows", len(unseen["ecg"]), ""
     for name, batch in (
         ("all inputs", unseen),
@@ -80,21 +77,6 @@ def tower() -> Rows:
     )
     yield "640 × 480 picture to boxes, int8", fast, "ms"
     yield "640 × 480 picture to boxes, float", slow, "ms"
-
-
-def replay() -> Rows:
-    trust = bundle.load("trust")
-    for pace in (0.3, 3.0):
-        with tempfile.TemporaryDirectory() as folder:
-            write_cohort(Path(folder), people=1, seed=_SEED, pace=pace)
-            start = time.perf_counter()
-            steps = sum(1 for _ in trust_lines(csv_folder.read(next(Path(folder).iterdir())), trust))
-            seconds = steps * STEP_S
-            yield (
-                f"{seconds / 60:.0f} minutes of CSV",
-                seconds / (time.perf_counter() - start),
-                "times real time",
-            )
 
 
 def _reference(kind: str) -> Model:

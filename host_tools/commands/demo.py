@@ -1,6 +1,9 @@
 """cotrust demo"""
 
+import os
 import sys
+import threading
+import webbrowser
 from argparse import Namespace
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +16,7 @@ from edge.trust.estimate import NO_CAMERA, Estimate
 from host_tools.cell.plan import Plan
 from host_tools.cell.process import running_cell
 
-_DEFAULT_S = 35.0
+_DEFAULT_S = 45.0
 _HEADER = "   time  state        trust             sure  speed  blocks  risk       sensors"
 _RISKS = {UNSTACKED: "none yet", COLLAPSED: "collapsed", NO_CAMERA: "no camera"}
 
@@ -26,14 +29,20 @@ def run(options: Namespace) -> None:
             site,
             cabinet=replace(site.cabinet, port=options.cabinet or site.cabinet.port),
             trust=replace(site.trust, bundle=options.bundle),
+            recording=replace(site.recording, folder=options.record and options.record.absolute()),
         )
         with Service(site) as service, suppress(KeyboardInterrupt):
             if not options.json:
                 who = f"{options.replay} plays" if options.replay else "A simulated person works"
                 print(f"{who} in the virtual cell; Ctrl-C stops it. The first window takes 3 s to fill.")
-                print(_HEADER)
+                print(f"Dashboard: {(link := service.dashboard.access.link('experimenter'))}")
+                print(_HEADER, flush=True)
+                # On a desktop. Elsewhere a text browser would take over the terminal.
+                if sys.stdout.isatty() and {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+                    threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
             shown = 0
-            while service.now() < seconds:
+            # With no limit given, it stays for as long as somebody is looking.
+            while service.now() < seconds or (service.dashboard.pages and not options.seconds):
                 if estimate := service.turn():
                     if options.json or int(estimate.t) > shown:
                         print(estimate.to_json() if options.json else _row(estimate), flush=True)

@@ -3,6 +3,8 @@
 import json
 from argparse import Namespace
 from collections import Counter
+from dataclasses import asdict
+from math import isnan
 from pathlib import Path
 
 from edge import bundle
@@ -19,15 +21,21 @@ def run(options: Namespace) -> None:
         print(json.dumps(manifest) if options.json else describe(manifest))
         return
 
-    recording = look_into(path, Choices(options.channel, options.unit))
+    recording = look_into(path, Choices.of(options))
     used = {channel.name: channel for channel in recording.inputs.values()}
     channels = [_about(channel, used.get(channel.name)) for channel in recording.channels]
-    marks = Counter(f"{type(mark).__name__.lower()}s" for mark in recording.marks)
+    marks = Counter(
+        f"{getattr(mark, 'kind', '')} {type(mark).__name__.lower()}s".strip() for mark in recording.marks
+    )
+    about = recording.about
     if options.json:
-        about = {"operator": recording.operator, "origin": recording.origin, "notes": recording.notes}
-        print(json.dumps({"channels": channels, **about, **marks}))
+        print(json.dumps({"channels": channels, **asdict(about), "marks": marks, "notes": recording.notes}))
         return
-    print(f"{path}: operator {recording.operator}, origin {recording.origin}")
+    print(
+        f"{path}: operator {about.operator}, origin {about.origin}"
+        + ", pilot" * about.pilot
+        + ", aborted" * about.aborted
+    )
     width = max([7, *(len(channel.name) for channel in recording.channels)])
     row = f"  {{name:{width}}}  {{kind:4}}  {{rate:>9}}  {{unit:5}}  {{samples:>9}}  {{seconds:>8}}  {{used}}"
     print(
@@ -42,12 +50,8 @@ def run(options: Namespace) -> None:
         )
     )
     for channel in channels:
-        shown = {
-            "kind": channel["kind"] or "-",
-            "unit": channel["unit"] or "-",
-            "used": "yes" if channel["used"] else "no",
-        }
-        print(row.format(**channel | shown))
+        shown = {name: "-" if value in (None, "") else value for name, value in channel.items()}
+        print(row.format(**shown | {"used": "yes" if channel["used"] else "no"}))
     if marks:
         print("  " + ", ".join(f"{count} {name}" for name, count in marks.items()))
     for note in recording.notes:
@@ -59,9 +63,9 @@ def _about(channel: Channel, used: Channel | None) -> dict[str, object]:
     return {
         "name": channel.name,
         "kind": (used or channel).kind,
-        "rate": channel.rate,
+        "rate": None if isnan(channel.rate) else channel.rate,
         "unit": channel.unit or (used or channel).unit,
         "samples": samples,
-        "seconds": round(samples / channel.rate, 1),
+        "seconds": None if isnan(channel.rate) else round(samples / channel.rate, 1),
         "used": used is not None,
     }

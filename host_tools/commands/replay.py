@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 
 from tqdm import tqdm
@@ -10,18 +11,22 @@ from tqdm import tqdm
 from edge import bundle
 from edge.bundle import Bundle
 from edge.errors import UserError
-from edge.events import Phase, Placement
+from edge.events import Placement
 from edge.formats.recording import Recording
+from edge.link import log
 from edge.pipeline import Pipeline
+from edge.signals.track import kind_of
 from edge.tower.risk import skew
 from edge.tower.tracker import Tower
 from host_tools.formats.channels import Choices
-from host_tools.formats.files import open_recording
+from host_tools.formats.files import open_recordings
+
+_FIRST_WINDOW = 28  # steps
 
 
 def run(options: Namespace) -> None:
     # All are opened first, so that a slip in the last name shows at once.
-    recordings = [open_recording(path, Choices(options.channel, options.unit)) for path in options.files]
+    recordings = open_recordings(options.files, Choices.of(options))
     trust = bundle.load("trust", options.bundle) if options.topic == "trust" else None
     for recording in recordings:
         lines = trust_lines(recording, trust) if trust else _tower_lines(recording)
@@ -33,10 +38,26 @@ def run(options: Namespace) -> None:
 
 
 def trust_lines(recording: Recording, trust: Bundle) -> Iterator[str]:
-    pipeline = Pipeline(recording.settings, trust)
-    for event in recording.events():
-        for estimate in pipeline.feed(event):
-            yield estimate.to_json()
+    if recording.about.bundle not in ("", trust.digest):
+        log.warning(
+            "%s was recorded with another bundle; --bundle with that one gives its own estimates",
+            recording.path,
+        )
+    used, steps = Counter[str](), 0
+    for settings, events, _ in recording.runs():
+        pipeline = Pipeline(settings, trust)
+        for event in events:
+            for estimate in pipeline.feed(event):
+                used.update(estimate.sensors)
+                steps += 1
+                yield estimate.to_json()
+    for kind in sorted({kind_of(role) for role in recording.inputs}):
+        if 2 * used[kind] < steps - _FIRST_WINDOW:
+            log.warning(
+                "%s: %s was masked in %.0f%% of steps; "
+                "look for gaps, flat stretches, a change of rate or a wrong unit",
+                *(recording.path, kind.upper(), 100 - 100 * used[kind] / steps),
+            )
 
 
 def _tower_lines(recording: Recording) -> Iterator[str]:
@@ -47,13 +68,11 @@ def _tower_lines(recording: Recording) -> Iterator[str]:
         )
     tower = Tower(recording.settings.block_mm)
     for mark in recording.marks:
-        if isinstance(mark, Phase):
-            tower.enter(mark)
-        elif isinstance(mark, Placement):
-            tower.place(mark)
+        tower.feed(mark)
+        if isinstance(mark, Placement):
             blocks = [
                 {
-                    "box": None,
+                    "box": block.box,
                     "layer": block.layer,
                     "skew": round(skew(block.layer, block.offset_mm), 2),
                     "by": block.by,

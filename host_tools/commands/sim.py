@@ -29,7 +29,7 @@ def _cell(options: Namespace) -> None:
     from host_tools.cell.cell import Cell
     from host_tools.cell.plan import Plan
 
-    require_empty(options.out)
+    require_empty(options.out, but={"state"})  # the recordings of an earlier run
     with Cell(options.out, Plan.of(options, poll=options.poll)) as cell, suppress(KeyboardInterrupt):
         print(
             f"The virtual cell is running; Ctrl-C stops it. Start the service with\n"

@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from typing import Any
 
+from edge.link import log
 from host_tools.folders import new_folder
 
 
@@ -14,9 +15,11 @@ def run(options: Namespace) -> None:
 
             manifest = detector.train(options.folder, draft, options.epochs or 7, options.seed)
         else:
-            from export.dataset import read_study
+            from edge.formats.study import read_study
 
-            study = read_study(options.folder)  # before torch, which is slow to load
+            study, pilots = read_study(options.folder)  # before torch, which is slow to load
+            if pilots:
+                log.warning("%d pilot sessions are left out", len(pilots))
             from export import pptp, trust
 
             manifest = trust.train(study, draft, pptp.Config(), options.epochs or 3, options.seed)

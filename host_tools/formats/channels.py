@@ -1,13 +1,15 @@
 """Which of a foreign file's channels are ECG, GSR and EMG, and what their units are worth."""
 
 import re
-from dataclasses import dataclass, field, replace
+from argparse import Namespace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from edge.errors import UserError
 from edge.formats.recording import MIN_RATE, UNITS, Channel, Pieces
+from edge.formats.timing import rate_of
 
 _NAMES = {
     "ecg": r"(?<![a-z])(ecg|ekg)|^(lead )?(ml)?(i|ii|iii)$|^(av[rlf]|m?v[1-6]|mcl[1-6])$",
@@ -16,18 +18,63 @@ _NAMES = {
 }
 # Among several, the one most like our own sensors: a limb lead II, and electrodes on the fingers.
 _PREFERRED = {"ecg": r"(?<![a-z])(ml)?ii$", "gsr": r"hand|finger|palm"}
+# What a unit is worth in mV, or in µS. A resistance divides its figure.
 _VOLTS = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
-_SIEMENS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3, "umho": 1.0, "microsiemens": 1.0}
-_OHMS = {"ohm": 1e6, "kohm": 1e3}  # divided by the reading
-_LIKELY_US = (0.5, 60.0)
+_SIEMENS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+_OHMS = {"ohm": 1e6, "kohm": 1e3, "mohm": 1.0}
+_WORDS = {
+    "micro": "u",
+    "milli": "m",
+    "nano": "n",
+    "kilo": "k",
+    "mega": "m",
+    "volts?": "v",
+    "siemens|mhos?": "s",
+}
+_WORDS |= {"ohms|ω": "ohm", "[µμ]": "u", r"[\s-]": ""}
+# With no unit given, a GSR's level or another's swing in this range can only be µS or mV.
+_LIKELY = {"gsr": (0.5, 60.0), "ecg": (0.1, 10.0), "emg": (0.02, 10.0)}
+
+PIECE = 1 << 17  # samples that a reader hands over at a time
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user said with --channel and --unit, as pairs of kind and text."""
+    """What the user said with --channel and --unit, as pairs of kind and text, and with --rate."""
 
     channels: list[tuple[str, str]] = field(default_factory=list)
     units: list[tuple[str, str]] = field(default_factory=list)
+    rate: float | None = None
+
+    @classmethod
+    def of(cls, options: Namespace) -> "Choices":
+        """A unit with no kind goes to those that it fits."""
+        units = []
+        for kind, unit in options.unit:
+            kinds = [kind] if kind else [each for each in UNITS if _scale(each, unit)]
+            if not kinds:
+                raise UserError(
+                    f"--unit {unit} is no unit that cotrust knows; give one such as mV, uV, uS or kOhm"
+                )
+            units += [(each, unit) for each in kinds]
+        return cls(options.channel, units, options.rate)
+
+
+def is_unit(text: str) -> bool:
+    return any(_scale(kind, text) for kind in UNITS)
+
+
+def _scale(kind: str, unit: str) -> tuple[float, bool] | None:
+    """What one of these is worth, and whether it is a resistance. It may be a multiple, as in 0.5 uV."""
+    found = re.fullmatch(r"\s*(\d*\.?\d+(?:e-?\d+)?)?\s*(.*)", unit.lower(), re.DOTALL)
+    assert found
+    times, key = float(found[1] or 1), found[2]
+    for word, letter in _WORDS.items():
+        key = re.sub(word, letter, key)
+    scales = _SIEMENS | _OHMS if kind == "gsr" else _VOLTS
+    if key not in scales or not times:
+        return None
+    return (scales[key] / times, True) if key in _OHMS else (scales[key] * times, False)
 
 
 def kind_by_name(name: str) -> str | None:
@@ -47,10 +94,11 @@ def choose(path: Path, channels: list[Channel], choices: Choices, notes: list[st
             raise UserError(f"--channel names {len(picked)} {kind} channels; name at most {len(roles)}")
         for role, channel in zip(roles, picked, strict=False):
             unit = dict(choices.units).get(kind, channel.unit)
+            if np.isnan(channel.rate):
+                raise UserError(f"{path}: {channel.name!r} has no sample rate; give it, as in --rate 1000")
             # A channel that is too slow gets masked, so its unit need not be settled.
-            inputs[role] = (
-                channel if channel.rate < MIN_RATE[kind] else _converted(path, channel, kind, unit, notes)
-            )
+            slow = channel.rate < 0.99 * MIN_RATE[kind]
+            inputs[role] = channel if slow else _converted(path, channel, kind, unit, notes)
     return inputs
 
 
@@ -76,27 +124,34 @@ def _guess(path: Path, found: list[Channel], kind: str, notes: list[str]) -> lis
 
 
 def _converted(path: Path, channel: Channel, kind: str, unit: str, notes: list[str]) -> Channel:
-    if not unit and kind == "gsr":
-        values = next(channel.read())[1]
-        if (known := values[np.isfinite(values)]).size and _LIKELY_US[0] < np.median(known) < _LIKELY_US[1]:
-            unit = "uS"
+    times, values = next(channel.read(), (np.empty(0), np.empty(0)))
+    if not unit and len(known := values[np.isfinite(values)]):
+        size = np.median(known) if kind == "gsr" else np.ptp(np.quantile(known, [0.002, 0.998]))
+        if _LIKELY[kind][0] < size < _LIKELY[kind][1]:
+            unit = UNITS[kind]
             notes.append(
-                f"{channel.name!r} has no unit and is read as µS, which its values fit; --unit says otherwise"
+                f"{channel.name!r} has no unit and is read as {unit}, which its values fit; "
+                "--unit says otherwise"
             )
-    key = re.sub("[µμ]", "u", unit.strip().lower())
-    scales = _SIEMENS | _OHMS if kind == "gsr" else _VOLTS
-    if key not in scales:
+    if not (worth := _scale(kind, unit)):
         has = f"is in {unit!r}, which is no {kind} unit" if unit else "has no unit"
-        raise UserError(f"{path}: {channel.name!r} {has}; give one, as in --unit {kind}={UNITS[kind]}")
+        example = (
+            f'"{kind}=0.001 {UNITS[kind]}" for what one count is worth'
+            if unit == "counts"
+            else f"{kind}={UNITS[kind]}"
+        )
+        raise UserError(f"{path}: {channel.name!r} {has}; give one, as in --unit {example}")
+    scale, resistance = worth
 
     def read() -> Pieces:
         for times, values in channel.read():
-            yield (
-                times,
-                scales[key] / np.where(values > 0, values, np.nan) if key in _OHMS else scales[key] * values,
-            )
+            yield times, scale / np.where(values > 0, values, np.nan) if resistance else scale * values
 
-    return replace(channel, kind=kind, unit=UNITS[kind], read=read)
+    # A stream may run well off the rate that it states.
+    rate = rate_of(path, iter([(times, values)])) if len(times) > 100 else channel.rate
+    return Channel(
+        channel.name, kind, channel.rate if abs(rate / channel.rate - 1) < 0.001 else rate, UNITS[kind], read
+    )
 
 
 def _listed(channels: list[Channel]) -> str:

@@ -10,9 +10,7 @@ import wfdb
 
 from edge.errors import UserError
 from edge.formats.recording import Channel, Pieces
-from host_tools.formats.channels import kind_by_name
-
-_PIECE_SAMPLES = 1 << 17
+from host_tools.formats.channels import PIECE, kind_by_name
 
 
 def channels_of(path: Path) -> list[Channel]:
@@ -39,7 +37,7 @@ def channels_of(path: Path) -> list[Channel]:
 
 def _read(path: Path, header: Any, number: int) -> Pieces:
     per_frame = header.signals[number].samples_per_frame
-    frames = max(1, _PIECE_SAMPLES // max(signal.samples_per_frame for signal in header.signals))
+    frames = max(1, PIECE // max(signal.samples_per_frame for signal in header.signals))
     # A header need not give the length, and then the record is read whole.
     for first in range(0, header.n_frames or 1, frames):
         last = min(first + frames, header.n_frames) if header.n_frames else None

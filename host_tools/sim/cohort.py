@@ -1,21 +1,20 @@
 """A simulated study: people who go through the paper's protocol, each saved as a CSV folder."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from tqdm import tqdm
 
-from edge.events import PLACERS, Floats
+from edge.events import PLACERS, Floats, Phase, Placement, Rating
 from edge.formats import csv_folder
-from edge.formats.recording import Pieces
+from edge.formats.recording import About, Mark, Pieces
+from edge.protocol import TRUST_ITEMS
 from edge.signals.track import SHAPES
 from host_tools.sim.body import Body
 from host_tools.sim.task import DIFFICULTIES, simulate
-
-MUIR = ("predictability", "dependability", "faith", "overall")
 
 
 def write_cohort(out: Path, people: int, seed: int, pace: float = 1.0) -> None:
@@ -29,44 +28,43 @@ def write_cohort(out: Path, people: int, seed: int, pace: float = 1.0) -> None:
 def _write_person(folder: Path, seed: tuple[int, int], pace: float) -> None:
     rng = np.random.default_rng(seed)
     disposition = rng.uniform(2.5, 5.5)
-    phases: list[tuple[object, ...]] = []
-    blocks, ratings, workload = [], [], []
+    marks: list[Mark] = []
     changes, levels = [0.0], [disposition]
     t = 0.0
 
-    def spend(seconds: float, *phase: object) -> None:
+    def spend(seconds: float, phase: str, task: str = "", difficulty: str = "") -> None:
         nonlocal t
-        phases.append((t, *phase))
+        marks.append(Phase(t, phase, task, difficulty))
         t = round(t + seconds * pace, 3)
 
-    spend(5, "prep", "", "")
-    spend(30, "rest", "", "")
+    spend(5, "prep")
+    spend(30, "rest")
     for number, difficulty in enumerate(rng.permutation(list(DIFFICULTIES)).tolist(), 1):
         task = simulate(difficulty, disposition, rng)
         built = task.construction
         for step, (block, trust) in enumerate(zip(built.blocks, task.trust, strict=True)):
             changes.append(t)
             levels.append(trust)
-            spend(rng.uniform(12, 18), "task", number, difficulty)
+            spend(rng.uniform(12, 18), "task", str(number), difficulty)
             fell = built.collapsed and block is built.blocks[-1]
-            blocks.append((round(t - pace, 3), block.layer, round(block.offset, 2), PLACERS[step % 2], +fell))
-            spend(4, "questionnaire", number, difficulty)
-            items = np.clip(np.round(trust + rng.normal(0, 0.5, len(MUIR))), 1, 7).astype(int).tolist()
-            ratings.append((round(t - pace, 3), sum(items) / len(items), *items))
-        spend(60, "post", number, difficulty)
+            marks.append(Placement(t - pace, block.layer, round(block.offset, 2), PLACERS[step % 2], fell))
+            spend(4, "questionnaire", str(number), difficulty)
+            answers = (
+                np.clip(np.round(trust + rng.normal(0, 0.5, len(TRUST_ITEMS))), 1, 7).astype(int).tolist()
+            )
+            marks.append(
+                Rating(t - pace, fmean(answers), items=dict(zip(dict(TRUST_ITEMS), answers, strict=True)))
+            )
+        spend(60, "post", str(number), difficulty)
         effort = 2.5 + 1.3 * list(DIFFICULTIES).index(difficulty) + rng.normal(0, 0.6)
-        workload.append((t, round(float(np.clip(effort, 1, 7)), 2)))
-        spend(8, "rest", "", "")
+        marks.append(Rating(t, round(float(np.clip(effort, 1, 7)), 2), "workload"))
+        spend(8, "rest")
 
     body = Body(seed, lambda at: levels[max(0, bisect_right(changes, at) - 1)])
     csv_folder.write_signal(folder, "ecg", _until(t, body.ecg(SHAPES["ecg"][0])))
     csv_folder.write_signal(folder, "gsr", _until(t, body.gsr(SHAPES["gsr"][0])))
     csv_folder.write_signal(folder, "emg", _until(t, *(body.emg(SHAPES["emg_left"][0], s) for s in (0, 1))))
-    csv_folder.write_rows(folder, "phases", csv_folder.MARKS["phases"], phases)
-    csv_folder.write_rows(folder, "blocks", csv_folder.MARKS["blocks"], blocks)
-    csv_folder.write_rows(folder, "ratings", (*csv_folder.MARKS["ratings"], *MUIR), ratings)
-    csv_folder.write_rows(folder, "workload", ("t", "score"), workload)
-    (folder / "meta.json").write_text(json.dumps({"operator": folder.name, "origin": "simulated"}) + "\n")
+    csv_folder.write_marks(folder, marks, About(folder.name, "simulated"), has_blocks=True)
 
 
 def _until(end: float, *channels: Pieces) -> Iterator[Floats]:

@@ -3,9 +3,10 @@ import pytest
 
 from edge.errors import UserError
 from edge.events import Phase, Rating
+from edge.formats.study import read_study
 from edge.trust.inputs import model_inputs
 from edge.windows import Windower
-from export.dataset import Labels, examples, read_study, split_by_person, with_dropouts
+from export.dataset import Labels, examples, split_by_person, with_dropouts
 from tests.support import write_session
 
 STUDY = [
@@ -48,7 +49,7 @@ def test_without_phases_all_counts_until_a_minute_after_the_last_rating():
 
 
 def test_training_sees_the_very_windows_that_the_pi_does(cohort):
-    recording = read_study(cohort)[0]
+    recording = read_study(cohort)[0][0]
     windower = Windower(recording.settings)
     every = {
         b"".join(values.tobytes() for values in model_inputs(window).values())
@@ -64,7 +65,7 @@ def test_a_person_is_on_one_side_of_the_split_whatever_their_sessions(tmp_path):
     for session in range(6):
         folder = write_session(tmp_path / f"s{session}", ratings="t,score\n6,4\n")
         (folder / "meta.json").write_text(f'{{"operator": "p{session % 3}"}}')
-    seen, unseen = split_by_person(examples(read_study(tmp_path)), np.random.default_rng(0))
+    seen, unseen = split_by_person(examples(read_study(tmp_path)[0]), np.random.default_rng(0))
     assert sorted([*set(seen.people), *set(unseen.people)]) == ["p0", "p1", "p2"]
     with pytest.raises(UserError, match="record at least two"):
         split_by_person(unseen, np.random.default_rng(0))

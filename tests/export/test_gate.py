@@ -7,8 +7,9 @@ import pytest
 
 from edge import bundle
 from edge.errors import UserError
+from edge.formats.study import read_study
 from export import gate, tflite, trust
-from export.dataset import examples, read_study, with_dropouts
+from export.dataset import examples, with_dropouts
 from tests.support import ROOT, cotrust, write_session
 
 INT8, FLOAT = ((bundle.SHIPPED / "trust" / name).read_bytes() for name in (bundle.MODEL, bundle.REFERENCE))
@@ -16,7 +17,7 @@ INT8, FLOAT = ((bundle.SHIPPED / "trust" / name).read_bytes() for name in (bundl
 
 @pytest.fixture(scope="module")
 def unseen(cohort):
-    return examples(read_study(cohort))
+    return examples(read_study(cohort)[0])
 
 
 def check(int8, inputs):
@@ -61,7 +62,7 @@ def test_the_pis_code_runs_on_tflite_runtime_and_bookworms_numpy(tmp_path):
         *gate.OLD_PYTHON,
         "--with=pillow==9.4.0",
         "--with=pyserial",
-        "--with=tqdm",
+        *(f"--with={name}" for name in ("tqdm", "aiohttp", "mcap", "orjson", "segno")),
         "python",
         "-m",
         "host_tools.cli",

@@ -3,23 +3,13 @@
 import json
 import re
 import subprocess
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 from edge.formats import csv_folder
 from host_tools.cell.script import Script
-from tests.support import COTRUST, ROOT, cotrust, eventually, json_lines, write_session
-
-
-@contextmanager
-def running(*command, stdout=subprocess.DEVNULL):
-    with subprocess.Popen(list(map(str, command)), cwd=ROOT, stdout=stdout) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
+from tests.support import COTRUST, cotrust, eventually, json_lines, running, write_session
 
 
 def mbpoll(port, *write, first=4096, count=12, table="3"):
@@ -82,7 +72,7 @@ def test_run_on_sim_cell_with_micropython_read_and_written_by_mbpoll(tmp_path, m
             assert mbpoll(robot, first=4112, count=5, table="4") == [7, 2, -1, -1, 3]
             assert not mbpoll(robot, "100", first=4101, table="4")
         assert service.returncode == 0
-    assert list(cell.iterdir()) == []
+    assert list(cell.iterdir()) == [cell / "state"]
 
 
 def test_demo_plays_a_csv_folder_to_its_end(tmp_path):

@@ -17,7 +17,22 @@ BLOCKS = "t,layer,offset_mm,by,collapsed\n1,1,0,person,0\n2,2,3,robot,0\n4,3,-2,
 
 
 @pytest.mark.parametrize(
-    "command", ["", "demo", "run", "replay", "tower", "info", "train", "sim cell", "bench"]
+    "command",
+    [
+        "",
+        "demo",
+        "run",
+        "replay",
+        "tower",
+        "info",
+        "train",
+        "sim cell",
+        "bench",
+        "convert",
+        "report",
+        "erase",
+        "dashboard",
+    ],
 )
 def test_every_command_has_help(command):
     assert cotrust(*command.split(), "--help").stdout.startswith(f"usage: cotrust {command}")

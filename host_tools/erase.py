@@ -1,0 +1,91 @@
+"""Finds and deletes all that is held on one person."""
+
+import html
+import json
+import re
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from edge import bundle
+from edge.disk import replace_file
+from edge.errors import UserError
+from edge.formats import csv_folder, mcap_reader
+from edge.names import person_key
+from edge.state import SESSION, InUseError, StateFolder
+from edge.study import session as sessions
+
+
+@dataclass
+class Held:
+    files: list[Path] = field(default_factory=list)
+    session: bool = False  # the open one is theirs
+    bundles: list[Path] = field(default_factory=list)
+    left: list[Path] = field(default_factory=list)  # not ours to delete, or unreadable
+
+
+def find(operator: str, places: list[Path], state: Path) -> Held:
+    held, person = Held(), person_key(operator)
+
+    def among(operators: list[str]) -> bool:
+        return person in map(person_key, operators)
+
+    # Hidden files too: a draft that a power cut left is still a recording.
+    for path in sorted({path for place in places for path in (place, *place.rglob("*"))}):
+        try:
+            if path.suffix.lower() == mcap_reader.SUFFIX and path.is_file():
+                held.files += [path] * among([mcap_reader.read_about(path).operator])
+            elif path.is_dir() and _is_csv_folder(path) and among([csv_folder.read_about(path).operator]):
+                for file in sorted(path.iterdir()):
+                    (held.files if file.name.lower() in csv_folder.FILES else held.left).append(file)
+            elif path.name == bundle.MANIFEST and (manifest := _manifest(path)):
+                people = [
+                    name for part in ("trained_on", "scores") for name in manifest[part].get("operators", [])
+                ]
+                held.bundles += [path.parent] * among(people)
+            elif path.suffix == ".html" and (report := _report(path)) and among(report["operators"]):
+                held.files += [file for file in (path, path.with_name(report["table"])) if file.exists()]
+        except UserError:
+            held.left.append(path)
+    _, session = sessions.load(state / SESSION)
+    held.session = bool(session and among([session.operator]))
+    return held
+
+
+def erase(held: Held, state: Path) -> None:
+    if held.session:
+        try:
+            with closing(StateFolder(state)):
+                paused, _ = sessions.load(state / SESSION)
+                replace_file(state / SESSION, sessions.dump(paused, None))
+        except InUseError:
+            raise UserError(
+                "their session is open, so nothing was erased; end it on the dashboard first"
+            ) from None
+    # A CSV folder's meta.json goes last, so that a run which is cut short can be run again.
+    for path in sorted(held.files, key=lambda path: path.name.lower() == csv_folder.META):
+        if path.is_symlink():
+            path.resolve().unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+    for folder in {path.parent for path in held.files if path.name.lower() in csv_folder.FILES}:
+        with suppress(OSError):  # it holds something else
+            folder.rmdir()
+
+
+def _is_csv_folder(folder: Path) -> bool:
+    return any(path.name.lower() in csv_folder.FILES for path in folder.iterdir())
+
+
+def _manifest(path: Path) -> dict[str, dict[str, list[str]]] | None:
+    with suppress(ValueError):
+        if isinstance(manifest := json.loads(path.read_bytes()), dict) and manifest.get("kind") == "trust":
+            return manifest
+    return None
+
+
+def _report(path: Path) -> dict[str, Any] | None:
+    """What one of our reports says of itself."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        found = re.search(r'<meta name="cotrust-report" content="([^"]*)"', file.read(1 << 17))
+    return json.loads(html.unescape(found[1])) if found else None

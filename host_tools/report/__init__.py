@@ -1,0 +1,1 @@
+"""A study's statistics, as one page and one table."""

@@ -1,0 +1,152 @@
+"""A study from start to report, in real Chromium, on the virtual cell."""
+
+import csv
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from edge.formats.study import read_study
+from host_tools.bench.crash import lost_by_a_kill
+from host_tools.commands.replay import trust_lines
+from tests.support import COTRUST, eventually, json_lines, running
+
+OPERATOR = '=1+1 <img src=x onerror="document.title=1"> ../Zoë'
+STUDY = """
+[study]
+blocks = 3
+rest_s = 1
+post_s = 1
+[study.tasks]
+only = "Stack <b>three</b>."
+[study.trust_items]
+overall = "Trust?"
+safe = "Safe?"
+"""
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    quiet = ["--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture
+def site(tmp_path):
+    with running(*COTRUST, "sim", "cell", "--out", tmp_path / "cell", "--poll"):
+        eventually((path := tmp_path / "cell/site.toml").exists)
+        path.write_text(path.read_text() + STUDY)
+        yield path
+
+
+def visit(browser, link, width, height, faults):
+    page = browser.new_page(viewport={"width": width, "height": height})
+    page.set_default_timeout(60_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on(
+        "request",
+        lambda request: (
+            request.url.startswith(link[:22]) or link.startswith("file") or faults.append(request.url)
+        ),
+    )
+    page.goto(link)
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def rate(page, title, value):
+    expect(page.get_by_role("heading", name=title)).to_be_visible()
+    expect(page.get_by_role("button", name="Done")).to_be_disabled()
+    for question in page.locator("fieldset").all():
+        press(question, str(value))
+    press(page, "Done")
+    expect(page.get_by_role("heading", name=title)).to_be_hidden()
+
+
+def inked(page, canvas):
+    count = "c => c.getContext('2d').getImageData(60, 0, c.width - 60, c.height).data"
+    count += ".filter((value, at) => at % 4 == 3 && value).length"
+    return page.locator(canvas).evaluate(count)
+
+
+def test_a_whole_session_through_a_reload_and_a_crash_to_its_report(browser, site, tmp_path, trust):
+    faults, trusting = [], "How do you feel about the robot now?"
+    with running(*COTRUST, "run", "--config", site) as service:
+        eventually((site.parent / "state/dashboard.json").exists)
+        (links,) = json_lines("dashboard", "--config", site, "--json")
+        desk = visit(browser, links["experimenter"], 1280, 760, faults)
+        tablet = visit(browser, links["participant"], 768, 1024, faults)
+        desk.get_by_label("Operator code").fill(OPERATOR)
+        press(desk, "Open a session")
+        press(tablet, "I agree")
+        expect(desk.locator("#recording")).to_have_text("● Recording")
+        expect(desk.locator("#stage")).to_contain_text(OPERATOR)
+        press(desk, "Start the rest baseline")
+
+        # With one tablet, the experimenter hands it over.
+        press(desk, "Hand this screen over")
+        rate(desk.frame_locator("#sheet"), "Before the task", 2)
+        press(desk, "Back to the dashboard")
+        expect(tablet.locator("main")).to_contain_text("Stack <b>three</b>.")
+        press(desk, "Start the task")
+        rate(tablet, trusting, 1)  # the camera sees each block, and the robot waits
+        press(desk, "Undo")
+        tablet.reload()
+        rate(tablet, trusting, 6)
+        expect(tablet.get_by_role("heading", name=trusting)).to_be_visible()
+
+        for name in ("ecg", "gsr", "emg", "camera"):
+            expect(desk.locator(f"#{name}-health")).to_have_text("good")
+        assert all(inked(desk, f"#{name}-plot") > 2000 for name in ("ecg", "emg", "trust", "tower"))
+        for width, height in ((1280, 760), (1024, 768), (768, 1024)):
+            desk.set_viewport_size({"width": width, "height": height})
+            assert desk.evaluate("document.documentElement.scrollWidth") <= width
+        press(tablet, "Pause")
+        expect(desk.locator("#level")).to_have_text("unknown")
+        service.kill()
+        expect(desk.locator("#offline")).to_be_visible()
+
+    with running(*COTRUST, "run", "--config", site):
+        expect(desk.locator("#offline")).to_be_hidden()
+        expect(desk.locator("#recording")).to_have_text("Paused")
+        press(tablet, "Resume")
+        rate(tablet, trusting, 5)
+        rate(tablet, trusting, 3)
+        rate(tablet, "After the task", 4)
+        press(desk, "Close the session")
+        expect(desk.locator("#recording")).to_have_text("Not recording")
+
+    recordings = site.parent / "state/recordings"
+    (session,), _ = read_study(recordings)
+    assert list(trust_lines(session, trust)) == [line for _, line in session.estimates()]
+    (report,) = json_lines("report", recordings, "--out", tmp_path / "report", "--json")
+    with open(report["table"], encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["step"], row["trust_safe"], row["layer"]) for row in rows] == [
+        ("1", "6", "1"),
+        ("2", "5", "2"),
+        ("3", "3", "3"),
+    ]
+    assert {(row["operator"], row["workload_before"], row["workload_after_effort"]) for row in rows} == {
+        (f"'{OPERATOR}", "2.0", "4")
+    }
+    page = visit(browser, f"file://{report['page']}", 1000, 800, faults)
+    expect(page.locator("#quality")).to_contain_text(OPERATOR)
+    assert (desk.title(), page.locator("img").count(), faults) == ("cotrust", 0, [])
+
+    (erased,) = json_lines("erase", OPERATOR.upper(), tmp_path, "--config", site, "--json", "--yes")
+    assert len(erased["erased"]) == 4
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"onerror" in path.read_bytes()]
+
+
+def test_after_a_power_cut_the_recording_opens_and_the_session_goes_on(site):
+    """How much is lost is a matter of time, which cotrust bench --only crash measures."""
+    for after in (2.0, 2.3):
+        lost_by_a_kill(site, after)
+    (session,), _ = read_study(site.parent / "state/recordings")
+    assert [len(list(part.estimates())) > 0 for part in session.parts] == [True, True]
