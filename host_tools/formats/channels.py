@@ -90,6 +90,8 @@ def choose(path: Path, channels: list[Channel], choices: Choices, notes: list[st
             path, [channel for channel in channels if channel.kind == kind], kind, notes
         )
         roles = ["emg_left", "emg_right"] if kind == "emg" else [kind]
+        if kind == "emg" and len(picked) == 1 and _side(picked[0]) > 0:
+            roles.reverse()
         if len(picked) > len(roles):
             raise UserError(f"--channel names {len(picked)} {kind} channels; name at most {len(roles)}")
         for role, channel in zip(roles, picked, strict=False):
@@ -102,6 +104,12 @@ def choose(path: Path, channels: list[Channel], choices: Choices, notes: list[st
     return inputs
 
 
+def _side(channel: Channel) -> int:
+    """−1 for left and 1 for right, if its name says."""
+    words = set(re.split(r"[^a-z]+", channel.name.lower()))
+    return bool(words & {"r", "rt", "right"}) - bool(words & {"l", "lt", "left"})
+
+
 def _named(path: Path, channels: list[Channel], name: str) -> Channel:
     for channel in channels:
         if channel.name.casefold() == name.casefold():
@@ -111,7 +119,9 @@ def _named(path: Path, channels: list[Channel], name: str) -> Channel:
 
 def _guess(path: Path, found: list[Channel], kind: str, notes: list[str]) -> list[Channel]:
     if kind == "emg" and len(found) <= 2:
-        return sorted(found, key=lambda channel: "right" in channel.name.lower())
+        if len(found) == 2 and _side(found[0]) == _side(found[1]):
+            notes.append(f"{found[0].name!r} is taken as the left EMG; --channel, twice, says otherwise")
+        return sorted(found, key=_side)
     if len(found) <= 1:
         return found
     best = [channel for channel in found if re.search(_PREFERRED.get(kind, "$^"), channel.name.lower())]

@@ -17,7 +17,7 @@ _FRAME_S = 0.0135
 def channels_of(path: Path, head: list[str]) -> list[Channel] | None:
     """None if it is neither."""
     for number, line in enumerate(head):
-        if found := re.match(rf'"?X ?\[s\]"?([{DELIMITERS}])', line):
+        if found := re.match(rf'\s*"?X ?\[s\]"? *([{DELIMITERS}])', line, re.IGNORECASE):
             return _emgworks(path, head, number, found[1])
         if found := re.match(rf'"?Application:"?([{DELIMITERS}]).*Trigno Discover', line):
             return _discover(path, head, found[1])

@@ -9,7 +9,7 @@ from math import inf
 from edge.events import Phase, Placement, Rating
 from edge.formats.recording import Recording
 from edge.signals.track import kind_of
-from edge.tower.risk import skew
+from edge.tower.risk import COLLAPSED, skew
 from edge.tower.tasks import Tasks
 from edge.tower.tracker import Tower
 from edge.trust.levels import level3_of, level7_of
@@ -74,7 +74,7 @@ def tasks_of(recording: Recording) -> list[Task]:
     for number, (t, line) in enumerate(recording.estimates()):
         if number % _STRIDE == 0 and (at := bisect_right(starts, t) - 1) >= 0 and t <= tasks[at].end:
             tasks[at].estimates.append((t, json.loads(line)["level7"]))
-    return [task for task in tasks if task.ratings]
+    return [task for task in tasks if task.ratings or task.workload]
 
 
 def step_rows(recording: Recording, tasks: list[Task]) -> list[dict[str, object]]:
@@ -89,6 +89,8 @@ def step_rows(recording: Recording, tasks: list[Task]) -> list[dict[str, object]
                 next((p.t for p in phases[at:] if p.phase != "questionnaire"), inf) if asking else rating.t
             )
             placed = [each for each in task.placements if each[0].t <= until]
+            # A robot that did not wait has placed more by then.
+            placed = [each for each in placed if each[0].number == rating.step] or placed
             level = level7_of(rating.score)
             row: dict[str, object] = {
                 "operator": recording.about.operator,
@@ -105,6 +107,7 @@ def step_rows(recording: Recording, tasks: list[Task]) -> list[dict[str, object]
             }
             row |= {f"trust_{name}": value for name, value in rating.items.items()}
             row |= _tower_cells(*placed[-1]) if placed else {"F": ""}
+            row |= {"collapsed": 1, "F": COLLAPSED} if rating.collapsed else {}
             for when, workload in sorted(task.workload.items(), reverse=True):
                 row[f"workload_{when}"] = round(workload.score, 4)
                 row |= {f"workload_{when}_{name}": value for name, value in workload.items.items()}

@@ -293,3 +293,24 @@ def test_every_devices_file_opens_and_converts(data, tmp_path, name):
     assert cotrust("convert", path, "--out", tmp_path / "a.mcap", *options).returncode == 0
     converted = json.loads(cotrust("info", tmp_path / "a.mcap", "--json").stdout)["channels"]
     assert next(each["samples"] for each in converted if each["kind"] == kind) == samples
+
+
+@pytest.mark.parametrize(
+    ("text", "rates"),
+    [
+        ("time,ECG (mV),GSR (uS)\n0,0,NA\n" + rows(T, ECG, GSR)[6:], {"ecg": 250, "gsr": 250}),
+        ("time,ECG (mV),GSR (uS),marker\n" + rows(T, ECG, GSR) + "4,0,5,stop\n", {"ecg": 250, "gsr": 250}),
+        (
+            "t,ECG (mV),GSR (uS)\n" + "".join(f"{t},{t},{'' if at % 5 else 5}\n" for at, t in enumerate(T)),
+            {"ecg": 250, "gsr": 50},
+        ),
+        ("timestamp,ECG (mV)\n" + rows(1.7e12 + 1000 * T, ECG), {"ecg": 250}),
+        ("# Sampling rate: 1,000 Hz\nECG (mV)\n" + rows(ECG), {"ecg": 1000}),
+        ("# Sampling rate: 2 kHz\nEMG right (mV)\n" + rows(ECG), {"emg_right": 2000}),
+    ],
+    ids=range(6),
+)
+def test_untidy_tables_keep_every_channel_at_its_rate(tmp_path, text, rates):
+    (tmp_path / "a.csv").write_text(text)
+    inputs = open_recording(tmp_path / "a.csv", Choices()).inputs
+    assert {role: channel.rate for role, channel in inputs.items()} == pytest.approx(rates, rel=1e-3)
