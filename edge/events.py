@@ -98,6 +98,7 @@ class Phase:
     phase: str
     task: str = ""
     difficulty: str = ""
+    shift: bool = False  # ordinary work, and no study: advice may follow trust
 
 
 @dataclass(slots=True)
@@ -110,6 +111,7 @@ class Rating:
     items: dict[str, float] = field(default_factory=dict)
     task: str = ""  # if known
     step: int = 0  # from 1, if known. For workload, 1 is before the task and 2 after
+    collapsed: bool = False  # the step ended so, by the camera or by the experimenter
 
 
 @dataclass(slots=True)
@@ -147,6 +149,23 @@ class Sent:
 
 
 @dataclass(slots=True)
+class Baseline:
+    """The operator's features at rest, by name, from before a restart. With none, a rest gives them."""
+
+    t: float
+    values: dict[str, float]
+
+
+@dataclass(slots=True)
+class Head:
+    """The fitted part of the operator's profile."""
+
+    t: float
+    weights: list[float]
+    calibrated: bool
+
+
+@dataclass(slots=True)
 class Pause:
     t: float
     paused: bool
@@ -160,5 +179,5 @@ class Tick:
 
 
 # Those that wait for the step which they precede.
-Happening = Detections | Placement | Context | Phase | Pause
-Event = Stream | Samples | Signal | Happening | Tick | Beat | Rating | Retraction | Milestone | Sent
+Happening = Detections | Placement | Context | Phase | Pause | Beat | Baseline
+Event = Stream | Samples | Signal | Happening | Tick | Head | Rating | Retraction | Milestone | Sent

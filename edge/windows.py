@@ -2,18 +2,24 @@
 
 from collections import deque
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
+from edge import bundle
 from edge import events as ev
 from edge.events import Floats
+from edge.runtime import Model
 from edge.signals import units
+from edge.signals.body import Body
 from edge.signals.clock import Clock, DeviceClock
 from edge.signals.track import Track, kind_of
+from edge.tower.outcomes import Counts, Outcome, of_placement
 from edge.tower.tracker import Tower
 
 STEP_S = 0.108
+# Beats and features are brought up to date about once a second, at the very steps that training uses.
+MEASURE_EVERY = 9
 # How long a step waits for a live source.
 GRACE_S = 0.080
 # A source this far behind is not waited for.
@@ -34,24 +40,43 @@ class Window:
     latest_risk: float
     blocks: int
     phase: str
-    doubtful: bool = False  # F may be better than the truth
+    study: bool
+    doubtful: bool  # F may be better than the truth
+    # The last minute's features, NaN where unknown, and two things to compare them with.
+    features: Floats
+    baseline: Floats | None
+    usual: Floats
+    # Those since the window before. The beats are from before the quality gate.
+    outcomes: list[Outcome]
+    beats: list[float]
+    pulse: bool  # a file's beats stand in for ECG
 
     @property
     def sensors(self) -> tuple[str, ...]:
-        return tuple(sorted({kind_of(channel) for channel in self.signals}))
+        return tuple(
+            sorted({kind_of(channel) for channel in self.signals} | ({"ecg"} if self.pulse else set()))
+        )
+
+
+@cache
+def _beat_network() -> Model:
+    """Part of the release, as a filter's coefficients would be, and so the same for every pipeline."""
+    return bundle.load("beats").model
 
 
 class Windower:
     def __init__(self, settings: ev.Settings, stride: int = 1) -> None:
-        """With a `stride`, only every so-manyth step is cut."""
+        """With a `stride`, only every so-manyth step is cut. It divides MEASURE_EVERY."""
         self.tower = Tower(settings.block_mm)
+        self.body = Body(_beat_network())
+        self._counts = Counts()
         self._settings = settings
         self._stride = stride
         self._step = stride
         self._tracks: dict[str, Track] = {}
         # These wait for the step that they precede, so that no window sees past its own end.
         self._waiting: deque[ev.Happening] = deque()
-        self._phase = "none"
+        self._phase = ev.Phase(0.0, "none")
         self._paused = False
         # A file lists its placements, so no camera can fail it.
         self._tower_until = np.inf if "blocks" in settings.inputs else -np.inf
@@ -95,25 +120,57 @@ class Windower:
         return min(live) > t if live else now >= t
 
     def _cut(self, t: float) -> Window:
+        outcomes: list[Outcome] = []
+        beats: list[float] = []
         while self._waiting and self._waiting[0].t <= t:
-            self._apply(self._waiting.popleft())
-        signals: dict[str, Floats] = {}
-        newest = -np.inf
+            outcomes += self._apply(event := self._waiting.popleft())
+            beats += [event.t] * isinstance(event, ev.Beat)
+        cut: dict[str, Floats] = {}
+        taken: dict[str, float] = {}
         for track in self._tracks.values():
-            windows, taken = track.cut(t)
-            if windows and not self._paused:
-                signals |= windows
-                newest = max(newest, taken)
-        risk = self.tower.risk
-        vector = risk.vector if t <= min(self._tower_until, self.tower.hidden_since + HIDDEN_S) else None
-        return Window(t, signals, newest, vector, risk.latest, risk.placed, self._phase, self.tower.doubtful)
+            windows, newest = track.cut(t)
+            if not self._paused:
+                cut |= windows
+                taken |= dict.fromkeys(windows, newest)
 
-    def _apply(self, event: ev.Happening) -> None:
-        self.tower.feed(event)
+        body, phase = self.body, self._phase
+        signals, pulse = body.gate(cut), body.pulse(t) and not self._paused
+        if self._step % MEASURE_EVERY == 0:
+            found = body.measure(t, cut, taken.get("ecg", t), resting=phase.phase == "rest")
+            beats = beats if pulse else found
+        risk = self.tower.risk
+        return Window(
+            t,
+            signals,
+            newest=t if pulse else max([taken[name] for name in signals], default=-np.inf),
+            risk=risk.vector if t <= min(self._tower_until, self.tower.hidden_since + HIDDEN_S) else None,
+            latest_risk=risk.latest,
+            blocks=risk.placed,
+            phase=phase.phase,
+            study=phase.phase != "none" and not (phase.shift and phase.phase == "task"),
+            doubtful=self.tower.doubtful,
+            features=body.current({*signals, *["ecg"] * pulse}),
+            baseline=body.baseline,
+            usual=body.usual,
+            outcomes=outcomes,
+            beats=beats,
+            pulse=pulse,
+        )
+
+    def _apply(self, event: ev.Happening) -> list[Outcome]:
+        placements = self.tower.feed(event)
         match event:
             case ev.Detections():
                 self._tower_until = event.taken + CAMERA_QUIET_S
             case ev.Pause():
                 self._paused = event.paused
             case ev.Phase():
-                self._phase = event.phase
+                self._phase = event
+            case ev.Beat():
+                self.body.hear(event.t)
+            case ev.Baseline():
+                self.body.set_baseline(event.values)
+            case ev.Context() if not {"camera", "blocks"} & set(self._settings.inputs):
+                return self._counts.feed(event)
+        # Several at once are a construction seen again, and nothing that has just happened.
+        return [of_placement(placements[0], self._settings.block_mm)] if len(placements) == 1 else []
