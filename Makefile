@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint bench trust-model detector-model
+.PHONY: demo test lint bench trust-model pptp-model detector-model beats-model
 
 demo: .venv/demo.done
 	$(BIN)/cotrust demo
@@ -22,18 +22,32 @@ lint: .venv/dev.done .tools/stubs.done
 bench: .venv/demo.done
 	$(BIN)/cotrust bench
 
-# Each replaces a shipped model, from nothing but its seed.
-trust-model: .venv/dev.done
-	rm -rf build/cohort build/trust
-	$(BIN)/cotrust sim cohort --people 60 --out build/cohort
-	$(BIN)/cotrust train build/cohort --epochs 4 --out build/trust
-	cp build/trust/* edge/models/trust/
+# Each replaces a shipped model, from its seed. beats-model needs mitdb/ and nstdb/ in COTRUST_DATA.
+define rebuild
+	rm -rf build/$(1)
+	$(BIN)/cotrust train $(2) --out build/$(1)
+	cp build/$(1)/* edge/models/$(1)/
+endef
 
-detector-model: .venv/dev.done
-	rm -rf build/towers build/detector
-	$(BIN)/cotrust sim towers --count 16000 --size 256 256 --out build/towers
-	$(BIN)/cotrust train build/towers --model detector --out build/detector
-	cp build/detector/* edge/models/detector/
+trust-model: .venv/dev.done build/cohort
+	$(call rebuild,trust,build/cohort)
+
+pptp-model: .venv/dev.done build/cohort
+	$(call rebuild,pptp,build/cohort --model pptp)
+
+beats-model: .venv/dev.done
+	$(call rebuild,beats,"$(COTRUST_DATA)" --model beats)
+
+detector-model: .venv/dev.done build/towers
+	$(call rebuild,detector,build/towers --model detector)
+
+build/cohort: $(wildcard host_tools/sim/*.py) | .venv/dev.done
+	rm -rf $@
+	$(BIN)/cotrust sim cohort --people 60 --out $@
+
+build/towers: $(wildcard host_tools/sim/*.py) | .venv/dev.done
+	rm -rf $@
+	$(BIN)/cotrust sim towers --count 16000 --size 256 256 --out $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -35,9 +35,9 @@ class Bundle:
 
 
 def load(kind: str | None, folder: Path | None = None) -> Bundle:
-    """Open and check the `trust` or `detector` bundle in a folder, by default the shipped one.
+    """Open and check the `trust`, `detector` or `beats` bundle in a folder, by default the shipped one.
 
-    With no `kind`, either will do.
+    With no `kind`, any will do.
     """
     cure = "copy it again, or rebuild it with cotrust train" if folder else "reinstall cotrust"
     folder = folder or SHIPPED / str(kind)

@@ -1,7 +1,7 @@
 """Events in, estimates out. No I/O, threads or clock: the same events give the same estimates."""
 
 from edge.bundle import Bundle
-from edge.events import Event, Settings, Tick
+from edge.events import Event, Head, Settings, Tick
 from edge.trust.estimate import Estimate
 from edge.trust.estimator import Estimator
 from edge.windows import Windower
@@ -15,4 +15,6 @@ class Pipeline:
     def feed(self, event: Event) -> list[Estimate]:
         if isinstance(event, Tick):
             self.estimator.age(event.t)
+        elif isinstance(event, Head):
+            self.estimator.head = event
         return [self.estimator.step(window, event.t) for window in self.windower.feed(event)]

@@ -1,7 +1,8 @@
-"""A study's labelled windows, cut by the very code that runs on the Pi."""
+"""A study's windows and their labels, cut by the very code that runs on the Pi."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,99 +10,175 @@ from tqdm import tqdm
 
 from edge import events as ev
 from edge.errors import UserError
+from edge.events import Floats
 from edge.formats.recording import Mark, Recording
 from edge.names import person_key
 from edge.runtime import Tensors
 from edge.tower.tasks import Tasks
 from edge.trust.inputs import SIZES, model_inputs
 from edge.trust.levels import level7_of
+from edge.trust.record import Record
+from edge.windows import MEASURE_EVERY, STEP_S
 
 # Neighbouring windows are near copies. About one a second is plenty.
-STRIDE = 9
+EVERY_S = MEASURE_EVERY * STEP_S
 WINDOW_S = 3.0
 AFTER_S = 60.0
+_APART_S = 1e6
+
+Rows = NDArray[np.bool_] | NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class Examples:
+    """Every window with a body signal, in order, since a belief also lives through those with no label."""
+
     inputs: Tensors
-    levels: NDArray[np.int64]  # 1–7
+    levels: NDArray[np.int64]  # 1–7, or 0 for no label
     people: NDArray[np.str_]
+    t: Floats  # on one axis, with the recordings far apart
+    rating: NDArray[np.int64]  # which one gave the label
+    step: NDArray[np.int64]  # that rating's place in its task
+    difficulty: NDArray[np.str_]
+    expected: Floats  # from the outcomes so far alone
 
     def __len__(self) -> int:
         return len(self.levels)
 
-    def take(self, rows: NDArray[np.bool_] | NDArray[np.int64]) -> "Examples":
-        return Examples(
-            {name: all_[rows] for name, all_ in self.inputs.items()}, self.levels[rows], self.people[rows]
+    @property
+    def level3(self) -> NDArray[np.int64]:
+        return np.array([0, 1, 1, 1, 2, 3, 3, 3])[self.levels]
+
+    def take(self, rows: Rows) -> "Examples":
+        rest: dict[str, Any] = {key.name: getattr(self, key.name)[rows] for key in fields(self)[1:]}
+        return Examples({name: all_[rows] for name, all_ in self.inputs.items()}, **rest)
+
+    def labelled(self) -> "Examples":
+        return self.take(self.levels > 0)
+
+    def only(self, *sensors: str) -> "Examples":
+        """With every input masked but those of ecg, gsr, emg and cp that are named."""
+        ecg, gsr, emg, cp = (name in sensors for name in ("ecg", "gsr", "emg", "cp"))
+        masks = {"present": [ecg, gsr, emg, emg, cp], "known": [ecg, gsr, emg, True]}
+        return replace(
+            self, inputs={**self.inputs, **{name: self.inputs[name] * mask for name, mask in masks.items()}}
         )
 
 
+class Label(NamedTuple):
+    rating: ev.Rating
+    step: int
+    difficulty: str
+
+
 class Labels:
-    """The paper's rule: a rating labels the step that it closes, and a task's last one the minute after."""
+    """The paper's rule: a rating labels the step that it closes, and a task's last one the minute after.
+
+    A shift has no steps, so there a rating labels the minute before it.
+    """
 
     def __init__(self, marks: list[Mark]) -> None:
-        phases = [mark for mark in marks if isinstance(mark, ev.Phase)] or [ev.Phase(-np.inf, "task")]
-        self._phases = phases
-        self._times = [phase.t for phase in phases]
+        self._phases = [mark for mark in marks if isinstance(mark, ev.Phase)] or [ev.Phase(-np.inf, "task")]
+        self._times = [phase.t for phase in self._phases]
         tasks = Tasks()
-        self._starts = starts = [phase.t for phase in phases if tasks.begins(phase)]
+        self._tasks = [phase for phase in self._phases if tasks.begins(phase)]
+        self._starts = [phase.t for phase in self._tasks]
         self._ratings: dict[int, list[ev.Rating]] = {}
         for mark in marks:
             if isinstance(mark, ev.Rating) and mark.kind == "trust":
                 # A rating at the very moment that a task starts closes the one before.
-                self._ratings.setdefault(bisect_left(starts, mark.t), []).append(mark)
+                self._ratings.setdefault(bisect_left(self._starts, mark.t), []).append(mark)
 
-    def at(self, t: float) -> int | None:
-        """The level for the window that ends at `t`, if all of that window counts."""
+    def at(self, t: float) -> Label | None:
+        """For the window that ends at `t`, if all of that window counts."""
         first, last = (bisect_right(self._times, edge) - 1 for edge in (t - WINDOW_S, t))
-        ratings = self._ratings.get(bisect_left(self._starts, t))
+        ratings = self._ratings.get(task := bisect_left(self._starts, t))
         if (
             not ratings
             or first < 0
             or any(p.phase not in ("task", "post") for p in self._phases[first : last + 1])
         ):
             return None
-        closing = bisect_left(ratings, t, key=lambda rating: rating.t)
-        phase = self._phases[last]
-        if phase.phase == "post":
-            return level7_of(ratings[-1].score) if t - phase.t <= AFTER_S else None
-        if closing < len(ratings):
-            return level7_of(ratings[closing].score)
-        return level7_of(ratings[-1].score) if t - ratings[-1].t <= AFTER_S else None
+        phase, closing = self._phases[last], bisect_left(ratings, t, key=lambda rating: rating.t)
+        at = len(ratings) - 1 if phase.phase == "post" else min(closing, len(ratings) - 1)
+        since = t - (phase.t if phase.phase == "post" else ratings[at].t)
+        if since > AFTER_S or (phase.shift and not -AFTER_S <= since <= 0):
+            return None
+        # In our own sessions, a step that goes on after the last rating was cut short, and has none.
+        if ratings[at].step and t > ratings[at].t and self._worked(ratings[at].t, t) > WINDOW_S:
+            return None
+        return Label(ratings[at], at + 1, self._tasks[task - 1].difficulty.strip().lower())
+
+    def _worked(self, since: float, until: float) -> float:
+        ends = [*self._times[1:], until]
+        spans = range(bisect_left(self._times, since), bisect_right(self._times, until))
+        return sum(min(ends[at], until) - self._times[at] for at in spans if self._phases[at].phase == "task")
 
 
 def examples(recordings: list[Recording]) -> Examples:
-    rows, levels, people = [], [], []
-    for recording in tqdm(recordings, desc="cutting windows", unit=" recordings", disable=None):
-        labels = Labels(recording.marks)
-        for t, window in recording.windows(STRIDE):
-            if window.signals and (level := labels.at(t)):
-                rows.append(model_inputs(window))
-                levels.append(level)
-                people.append(person_key(recording.about.operator))
-    if not rows:
+    inputs, rows, ratings = [], [], dict[int, int]()
+    for number, recording in enumerate(
+        tqdm(recordings, desc="cutting windows", unit=" recordings", disable=None)
+    ):
+        labels, record, person = Labels(recording.marks), Record(), person_key(recording.about.operator)
+        for t, window in recording.windows(MEASURE_EVERY):
+            for outcome in window.outcomes:
+                record.add(outcome)
+            if window.sensors:
+                inputs.append(model_inputs(window))
+                label = labels.at(t)
+                level = level7_of(label.rating.score) if label else 0
+                which = (
+                    (ratings.setdefault(id(label.rating), len(ratings)), *label[1:]) if label else (-1, 0, "")
+                )
+                when = number * _APART_S + t - recording.start
+                rows.append((level, person, when, *which, record.expected))
+    if not ratings:
         raise UserError(
             "no window has both a usable signal and a rating; add ratings.csv, on the signals' clock"
         )
-    inputs = {name: np.concatenate([row[name] for row in rows]) for name in SIZES}
-    return Examples(inputs, np.array(levels), np.array(people))
+    stacked = {name: np.concatenate([row[name] for row in inputs]) for name in SIZES}
+    return Examples(stacked, *map(np.array, zip(*rows, strict=True)))
 
 
-def split_by_person(all_: Examples, rng: np.random.Generator) -> tuple[Examples, Examples]:
-    """Those to train on, and the fifth of the people who are kept to report on."""
-    people = np.unique(all_.people)
-    if len(people) < 2:
-        raise UserError("the ratings are of one person; record at least two, so that one can be held out")
-    unseen = np.isin(all_.people, rng.choice(people, max(1, round(len(people) / 5)), replace=False))
-    return all_.take(~unseen), all_.take(unseen)
+def require_teachable(all_: Examples) -> None:
+    rated = all_.labelled()
+    if (people := len(set(rated.people))) < 3:
+        raise UserError(
+            f"the ratings are of {people} people; record at least three, so that some can be held out"
+        )
+    if (count := len(set(rated.rating))) < 12:
+        raise UserError(
+            f"only {count} ratings have usable signals; collect at least 12, and better 30 for each person"
+        )
+    if len(set(rated.level3)) < 2:
+        word = ("low", "medium", "high")[rated.level3[0] - 1]
+        raise UserError(f"every rating is {word}; record tasks in which trust is higher and lower")
 
 
-def with_dropouts(inputs: Tensors, rng: np.random.Generator) -> Tensors:
-    """The same windows, about half of them with some inputs masked. One body signal always stays."""
-    present = inputs["present"]
+def folds(all_: Examples, count: int, seed: int) -> list[NDArray[np.bool_]]:
+    """Each marks the windows of some of the people. Nobody is in two."""
+    people = np.random.default_rng(seed).permutation(np.unique(all_.labelled().people))
+    return [np.isin(all_.people, people[at::count]) for at in range(min(count, len(people)))]
+
+
+def class_weights(level3: NDArray[np.int64]) -> Floats:
+    """So that each of the three levels counts alike. Low trust is rare, and is the one that matters."""
+    counts = np.bincount(level3)
+    return len(level3) / np.count_nonzero(counts) / counts[level3]
+
+
+def with_dropouts(batch: Examples, rng: np.random.Generator, waveforms: float = 1.0) -> Tensors:
+    """Its inputs, about half of them with some masked. A sensor always stays.
+
+    Of those that stay, only the share `waveforms` keep their waveform as well as their context.
+    """
+    present, known = batch.inputs["present"], batch.inputs["known"]
     keep = rng.random(present.shape) > 0.4
     keep[:, 3] = np.where(rng.random(len(keep)) < 0.8, keep[:, 2], keep[:, 3])  # EMG mostly goes as a pair
     keep |= (rng.random(len(keep)) < 0.35)[:, None]
     keep |= ~(present * keep)[:, :4].any(1, keepdims=True)
-    return {**inputs, "present": present * keep}
+    rested = rng.random(len(keep)) < 0.8
+    known = known * np.c_[keep[:, :2], keep[:, 2:4].any(1), rested]
+    keep[:, :4] &= (rng.random((len(keep), 4)) < waveforms) | (known[:, [0, 1, 2, 2]] == 0)
+    return {**batch.inputs, "present": present * keep, "known": known}

@@ -1,51 +1,89 @@
-"""The training loop for PPTP."""
+"""The training loop, for any network that gives the levels' probabilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from edge.trust.levels import level3_of
-from export.dataset import Examples, with_dropouts
+from edge.events import Floats
+from export.compact import Compact
+from export.dataset import Examples, class_weights, with_dropouts
 from export.pptp import PPTP, Config
 
-BATCH = 32
-LEARNING_RATE = 1.5e-3
+
+@dataclass(frozen=True)
+class Recipe:
+    build: Callable[[], Any]  # a network, with the names of its INPUTS
+    epochs: int
+    batch: int = 32
+    rate: float = 1.5e-3
+    decay: float = 0.05
+    # A waveform tells who someone is, and so how they tend to rate. Hiding it often keeps that unlearnt.
+    waveforms: float = 1.0
+    # Added to the context, in its usual sizes: another person's baseline would be a little different.
+    jitter: float = 0.0
+    least_batches: int = 1
 
 
-def fit(train: Examples, config: Config, epochs: int, seed: int) -> PPTP:
+RECIPES = {
+    "default": Recipe(
+        Compact, 4, batch=128, rate=3e-3, decay=0.2, waveforms=0.5, jitter=0.4, least_batches=200
+    ),
+    "pptp": Recipe(partial(PPTP, Config()), 3),
+}
+
+
+def fit(recipe: Recipe, seed: int, all_: Examples) -> Any:
     torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    model = PPTP(config)
-    batches = [
-        rows
-        for _ in range(epochs)
-        for rows in np.array_split(rng.permutation(len(train)), -(-len(train) // BATCH))
-    ]
+    rng, model, train = np.random.default_rng(seed), recipe.build(), all_.labelled()
+    weights, each = class_weights(train.level3), -(-len(train) // recipe.batch)
+    epochs = max(recipe.epochs, -(-recipe.least_batches // each))
+    batches = [rows for _ in range(epochs) for rows in np.array_split(rng.permutation(len(train)), each)]
     optimiser = torch.optim.AdamW(
-        model.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=0.05, fused=True
+        model.parameters(), recipe.rate, (0.9, 0.98), weight_decay=recipe.decay, fused=True
     )
     warm_up = 1 + len(batches) // 20
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda n: min((n + 1) / warm_up, 1 - n / len(batches))
     )
 
-    progress = tqdm(batches, desc="training", unit=" batches", disable=None)
-    for rows in progress:
+    for rows in tqdm(batches, desc="training", unit=" batches", leave=False, disable=None):
         batch = train.take(rows)
-        inputs = {name: torch.from_numpy(values) for name, values in with_dropouts(batch.inputs, rng).items()}
-        # Swapped ECG leads must give the same answer.
-        inputs["ecg"] *= torch.randint(2, (len(rows), 1)) * 2 - 1
-        out = model(**inputs)
-        levels = batch.levels.tolist()
-        loss = _surprise(out["level7"], levels) + _surprise(out["level3"], list(map(level3_of, levels)))
+        inputs = {
+            name: torch.from_numpy(values)
+            for name, values in with_dropouts(batch, rng, recipe.waveforms).items()
+        }
+        inputs["ecg"] *= torch.randint(2, (len(rows), 1)) * 2 - 1  # swapped leads must give the same answer
+        inputs["context"] = inputs["context"] + recipe.jitter * torch.randn_like(inputs["context"])
+        out = model(**{name: inputs[name] for name in model.INPUTS})
+        surprise = _surprise(out["level7"], batch.levels) + _surprise(out["level3"], batch.level3)
         optimiser.zero_grad()
-        loss.backward()
+        (surprise * torch.from_numpy(weights[rows])).mean().backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-        progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
     return model.eval()
 
 
-def _surprise(probabilities: torch.Tensor, levels: list[int]) -> torch.Tensor:
-    return torch.nn.functional.nll_loss(torch.log(probabilities + 1e-9), torch.tensor(levels) - 1)
+@torch.no_grad()
+def predict(model: Any, all_: Examples) -> Floats:
+    """Seven probabilities for each window."""
+    pieces = np.array_split(np.arange(len(all_)), 1 + len(all_) // 256)
+    batches = (
+        {name: torch.from_numpy(all_.inputs[name][rows]).float() for name in model.INPUTS} for rows in pieces
+    )
+    return np.concatenate([model(**batch)["level7"].numpy() for batch in batches])
+
+
+def learner(recipe: Recipe, seed: int) -> Callable[[Examples], Callable[[Examples], Floats]]:
+    return lambda train: partial(predict, fit(recipe, seed, train))
+
+
+def _surprise(probabilities: torch.Tensor, levels: Any) -> torch.Tensor:
+    return torch.nn.functional.nll_loss(
+        torch.log(probabilities + 1e-6), torch.from_numpy(levels) - 1, reduction="none"
+    )

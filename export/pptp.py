@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from edge.tower.risk import COLLAPSED, SLOTS, UNSTACKED
-from edge.trust.inputs import SIZES
+from edge.trust.inputs import PARTS, SIZES
 from edge.trust.levels import GROUPS
 
 CHANNELS = 4  # ECG, GSR, left and right EMG
@@ -98,6 +98,7 @@ class Layer(nn.Module):
 
 
 class PPTP(nn.Module):
+    INPUTS: tuple[str, ...] = (*PARTS, "present")
     distance: Tensor
 
     def __init__(self, config: Config) -> None:
@@ -129,6 +130,13 @@ class PPTP(nn.Module):
         self, ecg: Tensor, gsr: Tensor, emg_left: Tensor, emg_right: Tensor, risk: Tensor, present: Tensor
     ) -> dict[str, Tensor]:
         """Signals in mV and µS, F in mm, and 1 or 0 for each of those five. Gives probabilities."""
+        embedding = self.encode(*self.patches(ecg, gsr, emg_left, emg_right, present), risk, present)
+        return outputs(self.head(embedding).softmax(-1), embedding)
+
+    def patches(
+        self, ecg: Tensor, gsr: Tensor, emg_left: Tensor, emg_right: Tensor, present: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The tokens, and 1 or 0 for each."""
         emg = self.emg(20 * torch.stack([emg_left, emg_right], 1))  # about 1 for a tense muscle
         signals = torch.cat([torch.stack([ecg, gsr], 1), emg], 1)  # B, 4, 375
 
@@ -142,6 +150,9 @@ class PPTP(nn.Module):
 
         # A missing signal's patches are hidden from attention and from the pooling.
         seen = torch.stack([present[:, :CHANNELS]] * (LENGTH // self.config.patch), -1).flatten(1)  # B, T
+        return x, seen
+
+    def encode(self, x: Tensor, seen: Tensor, risk: Tensor, present: Tensor) -> Tensor:
         bias = self.relative[:, self.distance] + HIDDEN * (1 - seen)[:, None, None]  # B, heads, T, T
 
         # F's two codes are states, not sizes, so each gets a feature of its own.
@@ -153,10 +164,7 @@ class PPTP(nn.Module):
         for layer in self.layers:
             x = layer(x, bias, guide, guided)
 
-        embedding = (self.norm(x) * seen[..., None]).sum(1) / (seen.sum(1, keepdim=True) + 1e-6)  # B, W
-        seven = self.head(embedding).softmax(-1)
-        three = torch.stack([seven[:, group].sum(-1) for group in GROUPS], -1)
-        return {"level7": seven, "level3": three, "embedding": embedding}
+        return (self.norm(x) * seen[..., None]).sum(1) / (seen.sum(1, keepdim=True) + 1e-6)  # B, W
 
     def fold(self) -> "PPTP":
         """Ready this model for export. It gives the same outputs afterwards."""
@@ -164,3 +172,8 @@ class PPTP(nn.Module):
             assert isinstance(layer, Layer)
             layer.fold()
         return self
+
+
+def outputs(seven: Tensor, embedding: Tensor) -> dict[str, Tensor]:
+    three = torch.stack([seven[:, group].sum(-1) for group in GROUPS], -1)
+    return {"level7": seven, "level3": three, "embedding": embedding}

@@ -1,34 +1,46 @@
 """The pipeline's second half: windows in, estimates out."""
 
 from dataclasses import replace
-from math import exp
+
+import numpy as np
 
 from edge.bundle import Bundle
-from edge.events import Floats, Settings
-from edge.signals.track import kind_of
+from edge.events import Floats, Head, Settings
+from edge.signals.features import FEATURES
 from edge.trust.advice import Advisor
+from edge.trust.belief import Evidence, Weights, confidence, evidence_of, log_belief, normalised
 from edge.trust.estimate import MAX_AGE_S, NO_CAMERA, Estimate
-from edge.trust.inputs import model_inputs
+from edge.trust.fitting import apply_head
+from edge.trust.inputs import KNOWN, PARTS, model_inputs, trained_masks
 from edge.trust.levels import decide
+from edge.trust.record import Record
 from edge.windows import STEP_S, Window
 
-# One window's answer is noisy, and trust does not change nine times a second.
-BELIEF_S = 1.0
-_KEEP = exp(-STEP_S / BELIEF_S)
+# What each sensor gives a model.
+_GIVES = {
+    "ecg": {"ecg", "heart"},
+    "gsr": {"gsr", "skin"},
+    "emg": {"emg_left", "emg_right", "muscle"},
+    "camera": {"risk"},
+    "blocks": {"risk"},
+}
+_BODY = {*PARTS, *FEATURES} - {"risk"}
+
+
+def weights_of(bundle: Bundle) -> Weights:
+    return Weights(**bundle.manifest.get("belief", {}))
 
 
 class Estimator:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
+        self.head = Head(0.0, [], False)
         self._settings = settings
-        self._model = bundle.model
-        self._known = bundle.inputs
-        wired = {"risk" if name in ("camera", "blocks") else name for name in settings.inputs}
-        self._expected = {part for part in self._known if kind_of(part) in wired}
-        # No bundle is fitted to real people yet. One trained on simulated people is fitted to them.
-        fitted = settings.simulated_people and bundle.origin == "simulated"
-        self._state = "calibrated" if fitted else "provisional"
+        self._bundle = bundle
+        self._weights = weights_of(bundle)
+        self._trained = trained_masks(bundle.inputs)
+        self._expected = {part for name in settings.inputs for part in _GIVES.get(name, ())} & bundle.inputs
         self._advisor = Advisor(settings.cautious, settings.advice)
-        self._belief: Floats | None = None
+        self._evidence, self._record = Evidence(self._weights.memory_s, STEP_S), Record()
         self.latest = Estimate(0.0, self._advisor.speed, settings.simulated)
 
     def age(self, now: float) -> None:
@@ -37,46 +49,66 @@ class Estimator:
             self._advisor.unknown()
 
     def step(self, window: Window, now: float) -> Estimate:
+        for outcome in window.outcomes:
+            self._record.add(outcome)
         camera = window.risk is not None
-        # A backlog is not worth the model's time: it would read as unknown anyway.
-        fresh = now - window.newest <= MAX_AGE_S
-        signals = {name: values for name, values in window.signals.items() if fresh and name in self._known}
-        window = replace(window, signals=signals, risk=window.risk if "risk" in self._known else None)
-
-        level3, level7, probability = self._believe(window)
-        if level3:
-            present = {*signals, *(["risk"] if window.risk else [])}
-            self._expected |= present
-            follow = self._state == "calibrated" and window.phase == "none"
-            self._advisor.step(
-                level7 if follow else None, whole=present == self._expected and not window.doubtful
-            )
-        else:
-            self._advisor.unknown()
-
-        self.latest = Estimate(
+        said = Estimate(
             t=window.t - self._settings.t,
-            speed=self._advisor.speed,
+            speed=0,
             simulated=self._settings.simulated,
             heartbeat=(self.latest.heartbeat + 1) % 32768,
-            state=self._state if level3 else "unknown",
-            level3=level3,
-            level7=level7,
-            confidence=round(100 * probability),
             risk=window.latest_risk if camera else NO_CAMERA,
             blocks=window.blocks if camera else NO_CAMERA,
-            sensors=window.sensors,
             phase=window.phase,
-            belief=() if self._belief is None else tuple(self._belief.tolist()),
             newest=window.newest,
+        )
+        # A backlog is not worth the model's time: it would read as unknown anyway.
+        belief, used = self._believe(window) if now - window.newest <= MAX_AGE_S else (None, set())
+        if belief is None:
+            self._advisor.unknown()
+            self.latest = replace(said, speed=self._advisor.speed)
+            return self.latest
+
+        level3, level7, probability = decide(belief)
+        calibrated = self._calibrated(window)
+        self._expected |= used
+        whole = used == self._expected and not window.doubtful
+        self._advisor.step(level7 if calibrated and not window.study else None, whole)
+        self.latest = replace(
+            said,
+            speed=self._advisor.speed,
+            state="calibrated" if calibrated else "provisional",
+            level3=level3,
+            level7=level7,
+            # A head is fitted to give probabilities as they stand.
+            confidence=round(
+                100 * float(probability if self.head.weights else confidence(probability, self._weights))
+            ),
+            fit=self._record.fit(belief),
+            sensors=tuple(name for name in ("ecg", "emg", "gsr") if _GIVES[name] & used),
+            belief=tuple(belief.tolist()),
         )
         return self.latest
 
-    def _believe(self, window: Window) -> tuple[int, int, float]:
-        if window.signals:
-            seven = self._model(model_inputs(window))["level7"][0]
-            if abs(seven.sum() - 1) < 0.01:  # not so for NaN
-                self._belief = seven if self._belief is None else _KEEP * self._belief + (1 - _KEEP) * seven
-                return decide(self._belief)
-        self._belief = None
-        return 0, 0, 0.0
+    def _calibrated(self, window: Window) -> bool:
+        if self._settings.simulated_people:  # a bundle trained on such people is fitted to them
+            return self._bundle.origin == "simulated"
+        # It proved itself on people who had a baseline, if it was trained with any.
+        proven = (
+            self.head.calibrated if self.head.weights else self._bundle.manifest.get("calibrated") is True
+        )
+        return proven and (window.baseline is not None or "baseline" not in self._bundle.inputs)
+
+    def _believe(self, window: Window) -> tuple[Floats | None, set[str]]:
+        """None if there is nothing to go on. And the parts that went into it."""
+        inputs = model_inputs(window)
+        inputs |= {name: inputs[name] * trained for name, trained in self._trained.items()}
+        flags = [*inputs["present"][0].tolist(), *inputs["known"][0].tolist()]
+        used = {part for part, there in zip((*PARTS, *KNOWN), flags, strict=True) if there}
+        if not used & _BODY or not np.isfinite(row := evidence_of(self._bundle.model(inputs))[0]).all():
+            return None, set()
+        evidence = self._evidence.add(window.t, row)
+        logits = log_belief(evidence, self._record.expected, inputs["present"][0, -1], self._weights)
+        if len(self.head.weights) == 2 + len(evidence[7:]):
+            return normalised(apply_head(np.array(self.head.weights), logits, evidence[7:])), used
+        return normalised(logits, self._weights.levels), used

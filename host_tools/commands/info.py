@@ -9,9 +9,9 @@ from pathlib import Path
 
 from edge import bundle
 from edge.formats.recording import Channel
-from host_tools.commands.train import describe
 from host_tools.formats.channels import Choices
 from host_tools.formats.files import look_into
+from host_tools.scores import describe
 
 
 def run(options: Namespace) -> None:

@@ -11,13 +11,14 @@ from tqdm import tqdm
 from edge import bundle
 from edge.bundle import Bundle
 from edge.errors import UserError
-from edge.events import Placement
+from edge.events import Beat, Placement
 from edge.formats.recording import Recording
 from edge.link import log
 from edge.pipeline import Pipeline
 from edge.signals.track import kind_of
 from edge.tower.risk import skew
 from edge.tower.tracker import Tower
+from edge.windows import MEASURE_EVERY
 from host_tools.formats.channels import Choices
 from host_tools.formats.files import open_recordings
 
@@ -29,7 +30,11 @@ def run(options: Namespace) -> None:
     recordings = open_recordings(options.files, Choices.of(options))
     trust = bundle.load("trust", options.bundle) if options.topic == "trust" else None
     for recording in recordings:
-        lines = trust_lines(recording, trust) if trust else _tower_lines(recording)
+        lines = (
+            trust_lines(recording, trust)
+            if trust
+            else {"beats": _beat_lines, "tower": _tower_lines}[options.topic](recording)
+        )
         # A bar would only garble lines that go to the same terminal.
         for line in tqdm(
             lines, str(recording.path), unit=" lines", delay=2, disable=sys.stdout.isatty() or None
@@ -58,6 +63,18 @@ def trust_lines(recording: Recording, trust: Bundle) -> Iterator[str]:
                 "look for gaps, flat stretches, a change of rate or a wrong unit",
                 *(recording.path, kind.upper(), 100 - 100 * used[kind] / steps),
             )
+
+
+def beat_times(recording: Recording) -> Iterator[float]:
+    """From the start of the input, and from before the quality gate."""
+    for t, window in recording.windows(MEASURE_EVERY):
+        yield from (beat + t - window.t - recording.start for beat in window.beats)
+
+
+def _beat_lines(recording: Recording) -> Iterator[str]:
+    if "ecg" not in recording.inputs and not any(isinstance(mark, Beat) for mark in recording.marks):
+        raise UserError(f"{recording.path} holds no ECG or beats; name its channel with --channel ecg=NAME")
+    return (json.dumps({"t": round(t, 4)}) for t in beat_times(recording))
 
 
 def _tower_lines(recording: Recording) -> Iterator[str]:

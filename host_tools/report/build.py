@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from tqdm import tqdm
 
 from edge.errors import UserError
@@ -14,8 +14,22 @@ from edge.formats.csv_folder import write_rows
 from edge.formats.study import read_study
 from edge.names import person_key
 from edge.protocol import TASKS
+from host_tools import scores as words
 from host_tools.report import anova, charts
 from host_tools.report.tasks import Task, quality, step_rows, tasks_of
+
+_PAGES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+)
+
+
+def write_scores(title: str, result: dict[str, Any], page: Path) -> None:
+    page.write_text(
+        _PAGES.get_template("scores.html").render(title=title, result=result, words=words), encoding="utf-8"
+    )
 
 
 def write_report(folder: Path, page: Path, table: Path) -> dict[str, Any]:
@@ -60,10 +74,7 @@ def write_report(folder: Path, page: Path, table: Path) -> dict[str, Any]:
     }
 
     most_risk = max([10.0, *(max(vector) for own in tasks for task in own for _, vector in task.placements)])
-    template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(
-        Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    )
-    text = template.render(
+    text = _PAGES.get_template("page.html").render(
         **figures,
         title=folder.resolve().name,
         table=table.name,

@@ -16,6 +16,9 @@ from edge.signals.track import SHAPES
 from host_tools.sim.body import Body
 from host_tools.sim.task import DIFFICULTIES, simulate
 
+# A harder task arouses the body as this much less trust would, whatever the trust is.
+_LOAD = 0.4
+
 
 def write_cohort(out: Path, people: int, seed: int, pace: float = 1.0) -> None:
     """`pace` scales every duration."""
@@ -29,7 +32,8 @@ def _write_person(folder: Path, seed: tuple[int, int], pace: float) -> None:
     rng = np.random.default_rng(seed)
     disposition = rng.uniform(2.5, 5.5)
     marks: list[Mark] = []
-    changes, levels = [0.0], [disposition]
+    bias = rng.normal(0, 0.35)  # how they use the scale
+    changes, levels = [0.0], [7.0]
     t = 0.0
 
     def spend(seconds: float, phase: str, task: str = "", difficulty: str = "") -> None:
@@ -38,19 +42,23 @@ def _write_person(folder: Path, seed: tuple[int, int], pace: float) -> None:
         t = round(t + seconds * pace, 3)
 
     spend(5, "prep")
-    spend(30, "rest")
+    spend(90, "rest")
     for number, difficulty in enumerate(rng.permutation(list(DIFFICULTIES)).tolist(), 1):
         task = simulate(difficulty, disposition, rng)
         built = task.construction
         for step, (block, trust) in enumerate(zip(built.blocks, task.trust, strict=True)):
             changes.append(t)
-            levels.append(trust)
+            levels.append(trust - _LOAD * list(DIFFICULTIES).index(difficulty))
             spend(rng.uniform(12, 18), "task", str(number), difficulty)
             fell = built.collapsed and block is built.blocks[-1]
             marks.append(Placement(t - pace, block.layer, round(block.offset, 2), PLACERS[step % 2], fell))
             spend(4, "questionnaire", str(number), difficulty)
             answers = (
-                np.clip(np.round(trust + rng.normal(0, 0.5, len(TRUST_ITEMS))), 1, 7).astype(int).tolist()
+                np.clip(
+                    np.round(trust + bias + rng.normal(0, 0.3) + rng.normal(0, 0.5, len(TRUST_ITEMS))), 1, 7
+                )
+                .astype(int)
+                .tolist()
             )
             marks.append(
                 Rating(t - pace, fmean(answers), items=dict(zip(dict(TRUST_ITEMS), answers, strict=True)))
@@ -60,7 +68,7 @@ def _write_person(folder: Path, seed: tuple[int, int], pace: float) -> None:
         marks.append(Rating(t, round(float(np.clip(effort, 1, 7)), 2), "workload"))
         spend(8, "rest")
 
-    body = Body(seed, lambda at: levels[max(0, bisect_right(changes, at) - 1)])
+    body = Body(seed, lambda at: levels[max(0, bisect_right(changes, at) - 1)], artefacts=True)
     csv_folder.write_signal(folder, "ecg", _until(t, body.ecg(SHAPES["ecg"][0])))
     csv_folder.write_signal(folder, "gsr", _until(t, body.gsr(SHAPES["gsr"][0])))
     csv_folder.write_signal(folder, "emg", _until(t, *(body.emg(SHAPES["emg_left"][0], s) for s in (0, 1))))

@@ -5,8 +5,9 @@ from edge.errors import UserError
 from edge.events import Phase, Rating
 from edge.formats.study import read_study
 from edge.trust.inputs import model_inputs
+from edge.trust.levels import level7_of
 from edge.windows import Windower
-from export.dataset import Labels, examples, split_by_person, with_dropouts
+from export.dataset import Labels, examples, folds, require_teachable, with_dropouts
 from tests.support import write_session
 
 STUDY = [
@@ -22,6 +23,10 @@ STUDY = [
     Rating(150, 7),
     Phase(150, "task", "3"),
 ]
+
+
+def level_at(marks, t):
+    return (label := Labels(marks).at(t)) and level7_of(label.rating.score)
 
 
 @pytest.mark.parametrize(
@@ -40,12 +45,24 @@ STUDY = [
     ],
 )
 def test_a_rating_labels_the_step_that_it_closes(t, level):
-    assert Labels(STUDY).at(t) == level
+    assert level_at(STUDY, t) == level
 
 
 def test_without_phases_all_counts_until_a_minute_after_the_last_rating():
-    labels = Labels([Rating(10, 2), Rating(20, 6)])
-    assert [labels.at(t) for t in (4, 15, 79, 81)] == [2, 6, 6, None]
+    assert [level_at([Rating(10, 2), Rating(20, 6)], t) for t in (4, 15, 79, 81)] == [2, 6, 6, None]
+
+
+def test_in_a_shift_a_rating_labels_the_minute_before_it():
+    marks = [Phase(0, "task", "1", shift=True), Rating(100, 2), Rating(300, 6)]
+    assert [level_at(marks, t) for t in (30, 50, 110, 250, 310)] == [None, 2, None, 6, None]
+
+
+def test_a_block_that_was_cut_short_has_no_label_and_an_undone_end_splits_nothing():
+    start = [Phase(0, "task", "1"), Phase(10, "questionnaire", "1"), Rating(10, 7, task="1", step=1)]
+    cut = [*start, Phase(12, "task", "1"), Phase(30, "post", "1")]
+    assert [level_at(cut, t) for t in (8, 25, 40)] == [7, None, None]
+    undone = [*start, *(Phase(t, phase, "1") for t, phase in ((12, "post"), (13, "task"), (14, "post")))]
+    assert level_at(undone, 40) == 7
 
 
 def test_training_sees_the_very_windows_that_the_pi_does(cohort):
@@ -65,15 +82,17 @@ def test_a_person_is_on_one_side_of_the_split_whatever_their_sessions(tmp_path):
     for session in range(6):
         folder = write_session(tmp_path / f"s{session}", ratings="t,score\n6,4\n")
         (folder / "meta.json").write_text(f'{{"operator": "p{session % 3}"}}')
-    seen, unseen = split_by_person(examples(read_study(tmp_path)[0]), np.random.default_rng(0))
-    assert sorted([*set(seen.people), *set(unseen.people)]) == ["p0", "p1", "p2"]
-    with pytest.raises(UserError, match="record at least two"):
-        split_by_person(unseen, np.random.default_rng(0))
+    all_ = examples(read_study(tmp_path)[0])
+    assert sorted(tuple(set(all_.people[fold])) for fold in folds(all_, 5, 0)) == [("p0",), ("p1",), ("p2",)]
+    with pytest.raises(UserError, match="collect at least 12"):
+        require_teachable(all_)
+    with pytest.raises(UserError, match="record at least three"):
+        require_teachable(all_.take(all_.people != "p0"))
 
 
-def test_dropouts_reach_every_combination_and_invent_nothing():
-    present = np.tile(np.float32([[1, 1, 1, 1, 1], [0, 1, 0, 0, 1]]), (5000, 1))
-    masked = with_dropouts({"present": present}, np.random.default_rng(0))["present"]
-    assert (masked <= present).all()
-    assert masked[:, :4].any(1).all()
-    assert len(np.unique(masked, axis=0)) == 30
+def test_dropouts_reach_every_combination_and_invent_nothing(cohort):
+    all_ = examples(read_study(cohort)[0])
+    masked = with_dropouts(all_, np.random.default_rng(0))
+    assert all((masked[name] <= all_.inputs[name]).all() for name in ("present", "known"))
+    assert masked["present"][:, :4].any(1).all()
+    assert len(np.unique(masked["present"], axis=0)) == 30

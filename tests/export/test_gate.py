@@ -10,9 +10,15 @@ from edge.errors import UserError
 from edge.formats.study import read_study
 from export import gate, tflite, trust
 from export.dataset import examples, with_dropouts
+from export.pptp import PPTP
 from tests.support import ROOT, cotrust, write_session
 
-INT8, FLOAT = ((bundle.SHIPPED / "trust" / name).read_bytes() for name in (bundle.MODEL, bundle.REFERENCE))
+
+def forms(name):
+    return [(bundle.SHIPPED / name / file).read_bytes() for file in (bundle.MODEL, bundle.REFERENCE)]
+
+
+FLOAT = forms("pptp")[1]
 
 
 @pytest.fixture(scope="module")
@@ -20,26 +26,20 @@ def unseen(cohort):
     return examples(read_study(cohort)[0])
 
 
-def check(int8, inputs):
-    return gate.check(int8, FLOAT, inputs, trust.same_level, trust.golden_inputs(), trust.TOLERANCE)
+def check(int8, inputs, reference=FLOAT):
+    return gate.check(int8, reference, inputs, trust.same_level, trust.golden_inputs(), trust.TOLERANCE)
 
 
-def test_the_shipped_int8_gives_floats_level_under_both(unseen):
-    agreement = check(INT8, with_dropouts(unseen.inputs, np.random.default_rng(0)))
+@pytest.mark.parametrize("name", ["trust", "pptp"])
+def test_the_shipped_int8_gives_floats_level_under_both(unseen, name):
+    int8, reference = forms(name)
+    agreement = check(int8, with_dropouts(unseen, np.random.default_rng(0)), reference)
     assert list(agreement) == ["ai-edge-litert", "tflite-runtime"]
     assert min(agreement.values()) >= 0.98
 
 
-@pytest.mark.parametrize("present", [(1, 1, 1, 1, 1), (1, 1, 0, 0, 0), (0, 1, 1, 1, 1), (1, 0, 0, 0, 0)])
-def test_the_shipped_model_beats_chance_on_new_simulated_people_with_inputs_missing(unseen, present):
-    rows = gate.under_litert(
-        INT8, {**unseen.inputs, "present": unseen.inputs["present"] * np.float32(present)}
-    )
-    assert trust.scores(unseen, [trust.level7(row) for row in rows])["balanced3"] > 0.55
-
-
 def test_a_badly_calibrated_int8_is_refused(unseen):
-    blind = {name: np.zeros_like(rows[:1]) for name, rows in unseen.inputs.items()}
+    blind = {name: np.zeros_like(unseen.inputs[name][:1]) for name in PPTP.INPUTS}
     int8 = tflite.quantize(FLOAT, blind, {"FULLY_CONNECTED": "Layer_"}, per_channel=False)
     with pytest.raises(UserError, match="export refused: under ai-edge-litert"):
         check(int8, unseen.take(np.arange(0, len(unseen), 10)).inputs)

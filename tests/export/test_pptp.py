@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from edge.trust.inputs import PARTS
+from edge.trust.inputs import FROM_REST, MEMBERS, PARTS
+from export.compact import Compact
 from export.pptp import PPTP, Config
 from export.trust import golden_inputs
 
@@ -20,7 +21,7 @@ def model():
 @pytest.fixture
 def inputs():
     """Row n lacks part n, and the last lacks none."""
-    return {name: torch.tensor(rows) for name, rows in golden_inputs().items()}
+    return {name: torch.tensor(golden_inputs()[name]) for name in PPTP.INPUTS}
 
 
 def test_24_layers_of_which_every_fourth_fuses(model):
@@ -51,3 +52,19 @@ def test_revin_erases_level_and_size(model, inputs):
 def test_folding_changes_nothing(model, inputs):
     before = model(**inputs)["embedding"]
     assert torch.allclose(model.fold()(**inputs)["embedding"], before, atol=1e-4)
+
+
+@torch.no_grad()
+def test_the_default_model_is_ordinal_and_reads_only_the_context_that_is_known():
+    torch.manual_seed(0)
+    model = Compact().eval()
+    torch.nn.init.normal_(model.direct.weight, std=0.1)
+    inputs = {name: torch.tensor(rows) for name, rows in golden_inputs().items()}
+    seven = model(**inputs)["level7"]
+    assert torch.allclose(seven.sum(1), torch.ones(6))
+    for at, part in enumerate([*MEMBERS, FROM_REST]):
+        other = model(**inputs | {"context": inputs["context"] + torch.tensor(part)})["level7"]
+        assert (other != seven).any(1).tolist() == [row != at for row in range(6)]
+    # Further up the scale, every level and those below it become less likely.
+    model.head.bias[0] += 1
+    assert (model(**inputs)["level7"].cumsum(1)[:, :6] < seven.cumsum(1)[:, :6]).all()

@@ -29,15 +29,17 @@ def train_offline(*arguments):
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
-def test_a_simulated_study_becomes_a_bundle_that_replays(cohort, tmp_path):
-    done = train_offline(cohort, "--out", tmp_path / "bundle", "--epochs", 2, "--json")
+@pytest.mark.parametrize(("model", "layers"), [("default", 2), ("pptp", 24)])
+def test_a_simulated_study_becomes_a_bundle_that_replays(cohort, tmp_path, model, layers):
+    done = train_offline(cohort, "--out", tmp_path / "bundle", "--model", model, "--epochs", 2, "--json")
     assert done.returncode == 0, done.stderr
     manifest = json.loads(done.stdout)
     trained, scores = manifest["trained_on"], manifest["scores"]
-    assert (trained["origin"], len(trained["operators"]), len(scores["operators"])) == ("simulated", 3, 1)
-    assert not set(trained["operators"]) & set(scores["operators"])
+    assert (trained["origin"], len(trained["operators"]), len(trained["held_out"])) == ("simulated", 4, 1)
+    assert (scores["split"], manifest["calibrated"]) == ("participant", False)
     assert min(scores["agreement"].values()) >= 0.98
-    assert bundle.load("trust", tmp_path / "bundle").manifest["model"]["groups"] == 6
+    size = bundle.load("trust", tmp_path / "bundle").manifest["model"]
+    assert size["groups"] * (size["plain"] + 1) == layers
     lines = json_lines("replay", write_session(tmp_path / "session"), "--bundle", tmp_path / "bundle")
     assert lines[-1]["state"] == "provisional"
 
@@ -52,10 +54,11 @@ def test_a_detector_that_has_learnt_nothing_is_trained_offline_and_refused(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("ratings", "said"), [({}, "add ratings.csv"), ({"ratings": "t,score\n6,4\n"}, "every rating is 4")]
+    ("ratings", "said"),
+    [({}, "add ratings.csv"), ({"ratings": "t,score\n4,4\n4.9,4\n5.9,4\n7,4\n"}, "every rating is medium")],
 )
 def test_a_study_that_cannot_teach_says_what_to_collect(tmp_path, ratings, said):
-    for person in "ab":
-        write_session(tmp_path / person, **ratings)
+    for person in "abc":
+        write_session(tmp_path / person, 8, **ratings)
     assert said in refusal("train", tmp_path, "--out", tmp_path / "bundle")
     assert not (tmp_path / "bundle").exists()
