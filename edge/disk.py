@@ -4,7 +4,6 @@ import os
 import queue
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -16,31 +15,31 @@ _MOST_JOBS = 300
 
 class Disk:
     def __init__(self) -> None:
-        self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue(_MOST_JOBS)
+        self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue()
         self._files: dict[Path, bytes] = {}
         self._written: dict[Path, bytes] = {}
         self.status = Status("disk")
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def submit(self, job: Callable[[], object]) -> bool:
-        """False if the disk is too far behind to take it."""
-        try:
-            self._jobs.put_nowait(job)
-        except queue.Full:
-            return False
-        return True
+    @property
+    def behind(self) -> bool:
+        """Whoever has a stream of jobs must stop, which is what bounds the queue."""
+        return self._jobs.qsize() >= _MOST_JOBS
+
+    def submit(self, job: Callable[[], object]) -> None:
+        self._jobs.put(job)
 
     def keep(self, path: Path, content: bytes) -> None:
         """Make a small file say this, after every job submitted so far. Only the newest content counts."""
         if self._files.get(path) != content:
             self._files[path] = content
-            self.submit(lambda: None)
+            if not self.behind:
+                self.submit(lambda: None)
 
     def close(self) -> None:
-        with suppress(queue.Full):
-            self._jobs.put(None, timeout=5)
-            self._thread.join(10)
+        self._jobs.put(None)
+        self._thread.join(15)
 
     def _work(self) -> None:
         while True:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TypeVar
 
-from edge import RELEASE, bundle, runtime, state
+from edge import RELEASE, runtime, state
 from edge.dashboard.link import Dashboard
 from edge.disk import Disk
 from edge.events import Event, Samples, Settings, Stream, Tick
@@ -21,7 +21,10 @@ from edge.sources.camera import Camera
 from edge.sources.trigno import Trigno
 from edge.study.desk import Desk
 from edge.trust.estimate import Estimate
+from edge.watch import BundleWatch
 from edge.windows import GRACE_S
+
+_WATCH_STEPS = 18  # about 2 s
 
 Wait = Callable[[list[int], float], list[int]]
 Part = TypeVar("Part", bound=Closable)
@@ -35,7 +38,8 @@ class Service:
     """Use it as a context manager, and call `turn` for as long as it should run."""
 
     def __init__(self, site: Site, clock: Now = time.monotonic, wait: Wait = wait_readable) -> None:
-        self._trust = bundle.load("trust", site.trust.bundle)
+        self._watch = BundleWatch(site.trust.bundle)
+        self._trust = self._watch.newest
         start = clock()
         self.now: Now = lambda: round(clock() - start, 6)  # further digits would only fill recordings
         self._site = site
@@ -57,12 +61,7 @@ class Service:
             self._sources: dict[str, Source] = {name: source for name, source in sources.items() if source}
             self._pipeline = Pipeline(settings_of(site, folder.last_advice()), self._trust)
             self._disk = own(Disk())
-            about = About(
-                origin="people" if not site.simulated else "simulated" if site.simulated is True else "proxy",
-                release=f"cotrust {RELEASE}, {runtime.NAME}",
-                bundle=self._trust.digest,
-            )
-            self.desk = own(Desk(site, self._disk, self.now, self._feed, self._restart, about))
+            self.desk = own(Desk(site, self._disk, self.now, self._feed, self._restart))
             self.dashboard = own(Dashboard(site, self.desk, self._sources, self.now))
             self.desk.start()
             self._cabinet.publish(self._pipeline.estimator.latest)
@@ -103,8 +102,12 @@ class Service:
             # A restart begins no higher than the cautious value, so nothing above it is worth a write.
             advice = min(estimates[-1].speed, self._site.trust.cautious_speed)
             self._disk.keep(self._site.state / state.ADVICE, b"%d\n" % advice)
-            self.desk.observe(estimates)
-            self.dashboard.show(estimates[-1], self._pipeline.windower.tower)
+            self.desk.observe(estimates, self._pipeline.windower.body.baseline)
+            if self._watch.newest is not self._trust:
+                self.desk.renew()
+            elif estimates[-1].heartbeat % _WATCH_STEPS == 0 and not self._disk.behind:
+                self._disk.submit(self._watch.check)
+            self.dashboard.show(estimates[-1], self._pipeline.windower)
         self.dashboard.poll(ready)
         return estimates[-1] if estimates else None
 
@@ -114,10 +117,16 @@ class Service:
         if self.desk.recorder:
             self.desk.recorder.add(event)
 
-    def _restart(self) -> tuple[Settings, list[Stream]]:
-        settings = replace(settings_of(self._site, self._pipeline.estimator.latest.speed), t=self.now())
+    def _restart(self) -> tuple[Settings, list[Stream], About]:
+        site, self._trust = self._site, self._watch.newest
+        settings = replace(settings_of(site, self._pipeline.estimator.latest.speed), t=self.now())
         self._pipeline = Pipeline(settings, self._trust)
-        return settings, [replace(stream, t=settings.t) for stream in self._streams.values()]
+        about = About(
+            origin="people" if not site.simulated else "simulated" if site.simulated is True else "proxy",
+            release=f"cotrust {RELEASE}, {runtime.NAME}",
+            bundle=self._trust.digest,
+        )
+        return settings, [replace(stream, t=settings.t) for stream in self._streams.values()], about
 
 
 def settings_of(site: Site, advice: int) -> Settings:

@@ -181,7 +181,7 @@ def _value(name: str, value: Any, folder: Path, kind: Any, allowed: Any) -> Any:
                 (key.strip(), _value(f"{name}.{key}", text, folder, str, None)) for key, text in value.items()
             )
             columns = [column_name(key) for key, _ in texts]
-            if len({"", "t", "score", "task", "step", *columns}) < len(columns) + 5:
+            if len({"", "t", "score", "task", "step", "collapsed", *columns}) < len(columns) + 6:
                 raise UserError(
                     f"{name} becomes columns; give each a name of its own, not t, score, task or step"
                 )

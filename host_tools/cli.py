@@ -16,7 +16,7 @@ from edge.errors import UserError
 _EXTRAS = {
     **dict.fromkeys(("wfdb", "pyedflib", "pyxdf"), "formats"),
     **dict.fromkeys(("jinja2", "scipy"), "report"),
-    **dict.fromkeys(("torch", "uv", "litert_torch", "ai_edge_quantizer"), "train"),
+    **dict.fromkeys(("torch", "sklearn", "uv", "litert_torch", "ai_edge_quantizer"), "train"),
     **dict.fromkeys(("ultralytics", "torchvision"), "detector"),
 }
 _ANY_FILE = "MCAP, a CSV folder, WFDB, EDF, BDF, XDF, a Delsys export or a plain table"
@@ -124,7 +124,9 @@ def _parser() -> argparse.ArgumentParser:
         "replay", "Run the pipeline over files, as fast as it can, as JSON lines.", signals, reports
     )
     replay.add_argument("files", type=Path, nargs="+", metavar="FILE", help=_ANY_FILE)
-    replay.add_argument("--topic", choices=["trust", "tower"], default="trust", help="what to print (trust)")
+    replay.add_argument(
+        "--topic", choices=["trust", "beats", "tower"], default="trust", help="what to print (trust)"
+    )
     replay.add_argument(
         "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
     )
@@ -141,11 +143,56 @@ def _parser() -> argparse.ArgumentParser:
 
     train = command("train", "Train a model, and export it as an int8 bundle.", out, seeded, reports)
     train.add_argument(
-        "folder", type=Path, metavar="DIR", help="a study, or images/ and labels/ for the detector"
+        "folder", type=Path, metavar="DIR", help="a study; images/ and labels/; or mitdb/ and nstdb/"
     )
-    train.add_argument("--model", choices=["pptp", "detector"], default="pptp", help="what to train (pptp)")
     train.add_argument(
-        "--epochs", type=_between(1, 1000, int), help="passes over the data (pptp 3, detector 7)"
+        "--model",
+        choices=["default", "pptp", "detector", "beats"],
+        default="default",
+        help="pptp is the published one (default)",
+    )
+    train.add_argument(
+        "--epochs", type=_between(1, 1000, int), help="passes over the data (default 4, pptp 3, detector 7)"
+    )
+
+    evaluate = command(
+        "evaluate", "Score a model on people it has not seen, beside the baselines.", seeded, reports
+    )
+    evaluate.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
+    which = evaluate.add_mutually_exclusive_group()
+    which.add_argument(
+        "--model", choices=["default", "pptp"], default="default", help="train this for each fold"
+    )
+    which.add_argument("--bundle", type=Path, metavar="DIR", help="score this bundle as it is")
+    evaluate.add_argument(
+        "--folds", type=_between(2, 999, int), help="(each person for up to ten, and else 5)"
+    )
+    evaluate.add_argument("--epochs", type=_between(1, 1000, int), help="as for train")
+    evaluate.add_argument(
+        "--tables", action="store_true", help="also the paper's tables I to IV, and a leaky split"
+    )
+    evaluate.add_argument(
+        "--shuffle", action="store_true", help="shuffle the ratings, which must give chance"
+    )
+    evaluate.add_argument("--out", type=Path, metavar="NAME.html", help="write a page, with confusion plots")
+
+    calibrate = command("calibrate", "Recalibrate.")
+    subjects = calibrate.add_subparsers(dest="kind", required=True, metavar="KIND")
+    operator = command(
+        "operator", "Fit one person's profile, from a rest and ten or more ratings.", reports, under=subjects
+    )
+    operator.add_argument(
+        "files", type=Path, nargs="*", metavar="FILE", help="recordings, or folders of them (the site's)"
+    )
+    operator.add_argument("--operator", metavar="CODE", help="whose, if the recordings are of several people")
+    operator.add_argument(
+        "--config", type=Path, metavar="FILE", help="the site file (site.toml, if there is one)"
+    )
+    operator.add_argument(
+        "--bundle", type=Path, metavar="DIR", help="in place of the site's, or the shipped one"
+    )
+    operator.add_argument(
+        "--out", type=Path, metavar="DIR", help="the folder of profiles, in place of the site's"
     )
 
     sim = command("sim", "Make virtual devices, a simulated study or labelled images.")
@@ -181,7 +228,18 @@ def _parser() -> argparse.ArgumentParser:
     bench = command("bench", "Measure speed and accuracy on this machine.", reports)
     bench.add_argument(
         "--only",
-        choices=["model", "tower", "replay", "live", "dashboard", "convert", "crash"],
+        choices=[
+            "model",
+            "tower",
+            "replay",
+            "live",
+            "dashboard",
+            "convert",
+            "crash",
+            "beats",
+            "maus",
+            "realism",
+        ],
         action="append",
         help="just this",
     )

@@ -11,7 +11,8 @@ from typing import Any
 from edge import bundle
 from edge.disk import replace_file
 from edge.errors import UserError
-from edge.formats import csv_folder, mcap_reader
+from edge.formats import csv_folder, mcap_reader, profile
+from edge.formats.table import Table
 from edge.names import person_key
 from edge.state import SESSION, InUseError, StateFolder
 from edge.study import session as sessions
@@ -40,14 +41,16 @@ def find(operator: str, places: list[Path], state: Path) -> Held:
                 for file in sorted(path.iterdir()):
                     (held.files if file.name.lower() in csv_folder.FILES else held.left).append(file)
             elif path.name == bundle.MANIFEST and (manifest := _manifest(path)):
-                people = [
-                    name for part in ("trained_on", "scores") for name in manifest[part].get("operators", [])
-                ]
-                held.bundles += [path.parent] * among(people)
+                held.bundles += [path.parent] * among(manifest["trained_on"]["operators"])
             elif path.suffix == ".html" and (report := _report(path)) and among(report["operators"]):
                 held.files += [file for file in (path, path.with_name(report["table"])) if file.exists()]
+            elif (path.suffix == profile.SUFFIX and among([profile.read_profile(path).operator])) or (
+                path.suffix == ".csv" and among(_in_report_table(path))
+            ):
+                held.files.append(path)
         except UserError:
             held.left.append(path)
+    held.files = list(dict.fromkeys(held.files))
     _, session = sessions.load(state / SESSION)
     held.session = bool(session and among([session.operator]))
     return held
@@ -82,6 +85,15 @@ def _manifest(path: Path) -> dict[str, dict[str, list[str]]] | None:
         if isinstance(manifest := json.loads(path.read_bytes()), dict) and manifest.get("kind") == "trust":
             return manifest
     return None
+
+
+def _in_report_table(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if not file.readline(100).startswith("operator,recording,origin,task,"):
+            return []
+    return [
+        csv_folder.unguarded(cells["operator"]) for _, cells in Table.with_columns(path, "operator").records()
+    ]
 
 
 def _report(path: Path) -> dict[str, Any] | None:

@@ -33,10 +33,11 @@ class Rig:
         self.flags = 0
         self.person(4)
 
-    def person(self, trust):
-        body = Body((5, 0), lambda _: trust)
+    def person(self, trust, seconds=120):
+        """`trust` is a number, or a function of time."""
+        body = Body((5, 0), trust if callable(trust) else lambda _: trust)
         self.mv, self.us = (
-            np.concatenate([next(s)[1] for _ in range(60)]) for s in (body.ecg(125), body.gsr(125))
+            np.concatenate([next(s)[1] for _ in range(seconds // 2)]) for s in (body.ecg(125), body.gsr(125))
         )
 
     def service(self, **changes):

@@ -16,8 +16,8 @@ from edge.events import Event
 from edge.link import Now, Source, Status
 from edge.site import Site
 from edge.study.desk import Desk
-from edge.tower.tracker import Tower
 from edge.trust.estimate import Estimate
+from edge.windows import Windower
 
 _FRAME_S = 0.19  # every other step
 _HISTORY_S = 300
@@ -44,7 +44,7 @@ class Dashboard:
     def watch(self, event: Event) -> None:
         self._scope.add(event, "experimenter" in self.pages)
 
-    def show(self, estimate: Estimate, tower: Tower) -> None:
+    def show(self, estimate: Estimate, windower: Windower) -> None:
         now = self._now()
         if self._session is not self._desk.session:  # one person's trust is not for the next to see
             self._session, self._resend = self._desk.session, True
@@ -57,6 +57,11 @@ class Dashboard:
             points = [(round(now, 2), [round(100 * share) for share in estimate.belief])]
             self._history += points
         traces, advice = self._scope.take()
+        advice |= {
+            kind: said
+            for kind, said in views.gate_advice(windower.body.faults).items()
+            if not advice.get(kind)
+        }
         if self.child.behind:
             return
         if "participant" in self.pages:
@@ -67,7 +72,7 @@ class Dashboard:
                 "study": views.study(self._desk),
                 "trust": views.trust(estimate),
                 "health": views.health(self._desk, self._inputs, advice, self._sources),
-                "tower": views.tower(tower),
+                "tower": views.tower(windower.tower),
                 "traces": traces,
             }
             self._send(

@@ -5,11 +5,24 @@ from math import ceil
 from typing import Any
 
 from edge.link import Source
+from edge.signals.track import kind_of
 from edge.study.desk import NEEDED_MINUTES, Desk
 from edge.tower.tracker import Tower
 from edge.trust.estimate import Estimate
 
 _SOURCES = {"ecg": "board", "gsr": "board", "emg": "trigno", "camera": "camera"}
+_FAULTS = {
+    "clipped": "clipped: the signal is too large; reseat the electrodes",
+    "settling": "settling: keep still for a moment",
+    "motion": "motion: keep still, and tape the cables down",
+    "mains": "mains hum: check the reference electrode, and move away from power cables",
+    "noise": "only noise: check that the electrodes are on the skin",
+    "flat": "flat: the electrodes may be dry, or off",
+}
+
+
+def gate_advice(faults: dict[str, str]) -> dict[str, str]:
+    return {kind_of(channel): _FAULTS[fault] for channel, fault in faults.items()}
 
 
 def participant(desk: Desk) -> dict[str, Any]:
@@ -21,7 +34,8 @@ def participant(desk: Desk) -> dict[str, Any]:
         return view | {"stage": "consent", "text": flow.plan.consent}
     return view | {
         "stage": here.stage,
-        "text": flow.plan.tasks[here.task - 1][1] if here.task else "",
+        "shift": flow.shift,
+        "text": flow.plan.tasks[here.task - 1][1] if here.task and not flow.shift else "",
         "task": here.task,
         "tasks": len(flow.plan.tasks),
         "step": here.step,
@@ -33,11 +47,17 @@ def participant(desk: Desk) -> dict[str, Any]:
 
 def study(desk: Desk) -> dict[str, Any]:
     """The experimenter's view of the session."""
-    view = participant(desk) | {"missing": desk.missing}
+    view = participant(desk) | {
+        "missing": desk.missing,
+        "known": sorted(each.operator for each in desk.profiles),
+    }
     if session := desk.session:
         view |= {
             "operator": session.operator,
             "pilot": session.pilot,
+            "shift": session.flow.shift,
+            "baseline": bool(session.baseline),
+            "profile": desk.profile and ("calibrated" if desk.profile.calibrated else "provisional"),
             "order": [name for name, _ in session.flow.plan.tasks],
             "attempt": session.flow.here.attempt,
             "can_undo": len(session.flow.done) > 1,
@@ -63,7 +83,7 @@ def health(
         elif name not in missing:
             said[name] = True, "good"
         elif name in advice:
-            said[name] = False, "settling: if this lasts, the signal is flat or broken up"
+            said[name] = False, "filling its window: if this lasts, the signal is flat or broken up"
         else:
             said[name] = False, "no signal: check the cable"
     minutes = desk.free_minutes
@@ -76,7 +96,7 @@ def health(
 
 
 def trust(estimate: Estimate) -> dict[str, Any]:
-    names = ("state", "level3", "level7", "confidence", "speed", "risk", "blocks", "simulated")
+    names = ("state", "level3", "level7", "confidence", "speed", "fit", "risk", "blocks", "simulated")
     return {name: getattr(estimate, name) for name in names}
 
 

@@ -33,7 +33,9 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
 def is_recording(folder: Path) -> bool:
-    return folder.is_dir() and any(f"{name}.csv" in _files(folder) for name in (*SIGNALS, "beats", "blocks"))
+    return folder.is_dir() and any(
+        f"{name}.csv" in _files(folder) for name in (*SIGNALS, "beats", "blocks", "ratings")
+    )
 
 
 def read(folder: Path) -> Recording:
@@ -85,7 +87,14 @@ def read_about(folder: Path) -> About:
     pilot, aborted = (given.get(name, "").lower() for name in ("pilot", "aborted"))
     if not {pilot, aborted} <= _YES | _NO:
         raise UserError(f"{path}: pilot or aborted is neither true nor false; make it one")
-    return About(given.get("operator") or folder.resolve().name, origin, pilot in _YES, aborted in _YES)
+    return About(
+        given.get("operator") or folder.resolve().name,
+        origin,
+        pilot in _YES,
+        aborted in _YES,
+        session=given.get("session", ""),
+        part=0,
+    )
 
 
 def write_signal(folder: Path, kind: str, pieces: Iterable[Floats]) -> None:
@@ -108,6 +117,7 @@ def write_marks(folder: Path, marks: Sequence[Mark], about: About, has_blocks: b
                     "phases",
                     row | {"phase": mark.phase, "task": mark.task, "difficulty": mark.difficulty},
                 )
+                row |= {"shift": 1} if mark.shift else {}
             case ev.Placement():
                 name, row = (
                     "blocks",
@@ -117,13 +127,14 @@ def write_marks(folder: Path, marks: Sequence[Mark], about: About, has_blocks: b
             case ev.Rating():
                 name, row = _RATING_FILES[mark.kind], row | {"score": mark.score, **mark.items}
                 row |= {"task": mark.task, "step": mark.step} if mark.task else {}
+                row |= {"collapsed": 1} if mark.collapsed else {}
             case ev.Beat():
                 name = "beats"
         tables.setdefault(name, []).append(row)
     for name, rows in tables.items():
         write_rows(folder / f"{name}.csv", rows, empty=("t", "layer", "offset_mm", "by", "collapsed"))
     meta = {"operator": about.operator, "origin": about.origin}
-    flags = {name: True for name in ("pilot", "aborted") if getattr(about, name)}
+    flags = {name: value for name in ("pilot", "aborted", "session") if (value := getattr(about, name))}
     (folder / META).write_text(json.dumps(meta | flags) + "\n")
 
 
@@ -147,7 +158,7 @@ def _signal(table: Table, column: str) -> Pieces:
     return unpacked(table.series(table.names.index("t"), table.names.index(column)))
 
 
-def _unguarded(text: str) -> str:
+def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
@@ -156,7 +167,7 @@ class _Row:
         self._table, self._line, self.cells = table, line, cells
 
     def text(self, column: str) -> str:
-        return _unguarded(self.cells.get(column, ""))
+        return unguarded(self.cells.get(column, ""))
 
     def number(
         self, column: str, wanted: str = "a number", fits: Callable[[float], bool] = np.isfinite
@@ -172,6 +183,9 @@ class _Row:
             return 0
         return int(self.number(column, "a whole number from 1", lambda n: 1 <= n < 1e6 and n % 1 == 0))
 
+    def flag(self, column: str) -> bool:
+        return self.word(column, _YES | _NO, "0 or 1") in _YES
+
     def task(self) -> str:
         return re.sub(r"^(\d+)[.,]0+$", r"\1", self.text("task"))  # pandas writes 1.0 in a column with gaps
 
@@ -185,7 +199,7 @@ class _Row:
 
 
 def _placement(row: _Row) -> ev.Placement:
-    collapsed = row.word("collapsed", _YES | _NO, "0 or 1") in _YES
+    collapsed = row.flag("collapsed")
     by = row.word("by", ("", *ev.PLACERS), "person or robot")
     # Nobody can measure a block that fell, and one on the table has no support to be off.
     layer = row.count("layer", needed=not collapsed)
@@ -202,13 +216,21 @@ def _rating(kind: str, row: _Row) -> ev.Rating:
     )
     items = {}
     for name in row.cells:
-        if name not in ("", "t", "score", "task", "step"):
+        if name not in ("", "t", "score", "task", "step", "collapsed"):
             with suppress(UserError):  # a column of remarks is no item
                 value = row.number(name)
-                items[_unguarded(name)] = int(value) if value.is_integer() else value
-    return ev.Rating(row.number("t"), score, kind, items, row.task(), row.count("step"))
+                items[unguarded(name)] = int(value) if value.is_integer() else value
+    return ev.Rating(
+        row.number("t"), score, kind, items, row.task(), row.count("step"), row.flag("collapsed")
+    )
 
 
 def _phase(row: _Row) -> ev.Phase:
     phase = row.word("phase", ev.PHASES, f"one of {', '.join(ev.PHASES)}")
-    return ev.Phase(row.number("t"), phase, row.task(), row.text("difficulty"))
+    return ev.Phase(
+        row.number("t"),
+        phase,
+        row.task(),
+        row.text("difficulty"),
+        row.flag("shift"),
+    )

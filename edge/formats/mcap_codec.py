@@ -17,7 +17,7 @@ _PLAIN: dict[str, Any] = {
     f"/{kind.__name__.lower()}": kind
     for kind in (
         *(ev.Settings, ev.Stream, ev.Tick, ev.Detections, ev.Placement, ev.Context),
-        *(ev.Phase, ev.Pause, ev.Beat, ev.Rating, ev.Retraction, ev.Milestone),
+        *(ev.Phase, ev.Pause, ev.Beat, ev.Baseline, ev.Head, ev.Rating, ev.Retraction, ev.Milestone),
     )
 }
 _COLUMNS = {"board": ("ecg", "gsr", "flags"), "trigno": ("left", "right")}

@@ -47,7 +47,7 @@ class About:
     started: float = 0.0  # seconds since the epoch, if known
     # A restart of the service begins a new part of the same session.
     session: str = ""
-    part: int = 1
+    part: int = 1  # 0 for a copy of all of it, as convert makes
     shift: float = 0.0  # added to this file's times, it gives the session's
     # What made the estimates in it.
     release: str = ""
@@ -87,7 +87,8 @@ class Recording:
                 del self.inputs[role]
                 self.notes.append(
                     f"{channel.name} is masked: at {channel.rate:g} Hz it is too slow to be raw "
-                    f"{kind.upper()}, which needs {MIN_RATE[kind]:g} Hz (are the times in seconds?)"
+                    f"{kind.upper()}, which needs {MIN_RATE[kind]:g} Hz "
+                    "(are the times in seconds? else give --rate)"
                 )
 
     @property
@@ -117,7 +118,9 @@ class Recording:
         self._check_silences(np.array([self.start, self.start, *(mark.t for mark in marks)]))
         readers = {role: channel.read() for role, channel in self.inputs.items()}
         reached = dict.fromkeys(readers, -np.inf)
-        end = self.start if readers or not marks else marks[-1].t + STEP_S
+        # A file lasts as long as its signals and beats; without any, as its marks.
+        lasting = [mark.t for mark in marks if not readers or isinstance(mark, ev.Beat)]
+        end = lasting[-1] + STEP_S if lasting else self.start
         for step in count(stride, stride):
             now = self.start + step * STEP_S
             for role, reader in readers.items():
@@ -140,3 +143,9 @@ class Recording:
                 f"{self.path}: the times jump by {gaps.max() / 3600:.0f} hours; "
                 "give every file its times in seconds from one start"
             )
+
+
+def origin_of(recordings: list[Recording]) -> str:
+    """A mixture proves nothing about people."""
+    origins = {recording.about.origin for recording in recordings}
+    return origins.pop() if len(origins) == 1 else "proxy"

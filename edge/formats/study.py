@@ -8,7 +8,7 @@ from pathlib import Path
 from edge import events as ev
 from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader
-from edge.formats.recording import Mark, Pieces, Recording, Run
+from edge.formats.recording import About, Mark, Pieces, Recording, Run
 from edge.link import log
 
 
@@ -37,6 +37,10 @@ def paths_in(folder: Path) -> list[Path]:
     return [
         path for path in found if path.suffix.lower() == mcap_reader.SUFFIX or csv_folder.is_recording(path)
     ]
+
+
+def read_about(path: Path) -> About:
+    return csv_folder.read_about(path) if path.is_dir() else mcap_reader.read_about(path)
 
 
 def read_one(path: Path) -> Recording:
@@ -68,6 +72,9 @@ def join_parts(recordings: list[Recording]) -> list[Recording]:
                 (recording, twin), key=lambda one: one.path.stat().st_size
             )
             log.warning("%s is left out, as a copy of %s", short.path, parts[recording.about.part].path)
+    for parts in sessions.values():
+        if 0 in parts and len(parts) > 1:
+            log.warning("%s is left out, as a copy of %s", parts.pop(0).path, parts[min(parts)].path)
     return [_join([parts[number] for number in sorted(parts)]) for parts in sessions.values()]
 
 
@@ -94,7 +101,7 @@ def _join(parts: list[Recording]) -> Recording:
         sorted(marks, key=lambda mark: mark.t),
         first.start + first.about.shift,
         any(part.has_blocks for part in parts),
-        replace(last.about, started=first.about.started, session="", part=1, shift=0.0),
+        replace(last.about, started=first.about.started, part=0, shift=0.0),
         [f"part {part.about.part}: {note}" for part in parts for note in part.notes],
         parts,
     )

@@ -11,9 +11,14 @@ from edge import events as ev
 from edge import state
 from edge.disk import Disk
 from edge.errors import UserError
+from edge.events import Floats
+from edge.formats import profile
 from edge.formats.mcap_reader import SUFFIX
+from edge.formats.profile import Profile, profiles_in
 from edge.formats.recording import About
 from edge.link import Now
+from edge.names import person_key
+from edge.signals.features import NAMES
 from edge.site import Site
 from edge.study import session as sessions
 from edge.study.flow import Key
@@ -28,48 +33,71 @@ _TIDY_S = 3600.0
 # The wall clock can jump, so a restart is taken to last no longer than this.
 _LONGEST_BREAK_S = 3600.0
 NEEDED_MINUTES = 120
+OFF_BODY_S = 300.0
 # Those that are no answer to one stage, and so cannot be out of date.
 _ANY_TIME = ("pause", "resume", "pilot", "record")
+
+# Starts a fresh pipeline. Gives its settings, the devices' current streams, and what will make its estimates.
+Restart = Callable[[], tuple[ev.Settings, list[ev.Stream], About]]
 
 
 class Desk:
     def __init__(
-        self,
-        site: Site,
-        disk: Disk,
-        now: Now,
-        feed: Callable[[ev.Event], None],
-        restart: Callable[[], tuple[ev.Settings, list[ev.Stream]]],
-        about: About,
+        self, site: Site, disk: Disk, now: Now, feed: Callable[[ev.Event], None], restart: Restart
     ) -> None:
-        """`restart` starts a fresh pipeline, and gives its settings and the devices' current streams."""
-        self._site, self._disk, self._now, self._feed, self._restart, self._about = (
-            site,
-            disk,
-            now,
-            feed,
-            restart,
-            about,
-        )
+        self._site, self._disk, self._now, self._feed, self._restart = site, disk, now, feed, restart
         self.paused, self.session = sessions.load(site.state / state.SESSION)
         self.recorder: Recorder | None = None
-        self.free = free_bytes(site.recordings)
+        self.profile: Profile | None = None  # the one in use
+        self._look_at_disk()
         # Changes with each stage, so that a second tap is not taken for the next stage's.
         self.turn = round(time.time())
         self._shift = 0.0  # from the service's clock to the session's
         self._told: dict[Key, ev.Rating] = {}
         self._latest = Estimate(0.0, 0, False)
+        self._stepped_back = False
         self._saved = self._tidied = -float("inf")
+        self._boot = _boot()
 
     def start(self) -> None:
         """Take up what was going on before a restart."""
-        if self.session and self.session.consented:
-            away = min(max(time.time() - self.session.saved, _SAVE_S + 1), _LONGEST_BREAK_S)
-            self._shift = self.session.clock + away - self._now()
-            self._record()
-            self._save()
-        else:
-            self._feed(ev.Pause(self._now(), self.paused))
+        if (session := self.session) and session.consented:
+            away = time.time() - session.saved
+            self._shift = session.clock + min(max(away, _SAVE_S + 1), _LONGEST_BREAK_S) - self._now()
+            # A Pi has no clock of its own, so after a reboot anyone may be wearing the sensors.
+            session.off_body_s += away if away >= 0 and session.boot == self._boot else OFF_BODY_S
+            if session.flow.shift and session.off_body_s >= OFF_BODY_S:
+                session.baseline = {}
+        self.renew()
+        self._sign_off_if_gone()
+        self._save()
+
+    def renew(self) -> None:
+        """Start a fresh pipeline, and tell it all it needs to know. In a session that begins a part."""
+        if self.recorder:
+            self.recorder.close()
+        settings, streams, about = self._restart()
+        self.recorder = self.profile = None
+        if session := self.session if self.session and self.session.consented else None:
+            session.parts += 1
+            while self._part_path(session).exists():  # the count was not saved before a power cut
+                session.parts += 1
+            about = replace(about, operator=session.operator, pilot=session.pilot, session=session.name)
+            about = replace(about, started=time.time(), part=session.parts, shift=self._shift)
+            self.recorder = Recorder(self._disk, self._part_path(session), about, settings)
+        for stream in streams:
+            self._feed(stream)
+        self._feed(ev.Pause(settings.t, self.paused))
+        if session:
+            self._feed(ev.Baseline(settings.t, session.baseline))
+            wanted = person_key(session.operator), about.bundle
+            self.profile = next(
+                (each for each in self.profiles if (person_key(each.operator), each.bundle) == wanted), None
+            )
+            if self.profile and session.flow.shift:
+                self._feed(ev.Head(settings.t, self.profile.head, self.profile.calibrated))
+            self._told = {}
+            self._tell(session, settings.t)
 
     def close(self) -> None:
         if self.recorder:
@@ -89,8 +117,8 @@ class Desk:
             name for name in (*self._site.inputs, "disk") if not working.get(name, name in latest.sensors)
         ]
 
-    def observe(self, estimates: list[Estimate]) -> None:
-        """Take the estimates of a tick that has just been fed."""
+    def observe(self, estimates: list[Estimate], baseline: Floats | None) -> None:
+        """Take the estimates of a tick that has just been fed, and the pipeline's baseline."""
         now, before, latest = self._now(), self._latest, estimates[-1]
         self._latest = latest
         if (session := self.session) and self.recorder:
@@ -100,24 +128,48 @@ class Desk:
                     session.usable_s += STEP_S
             self.recorder.flush(now)
             session.elapsed += STEP_S * len(estimates) * (not self.paused)
-            here, duration = session.flow.here, session.flow.duration
-            # Only a change counts, or an undo would be undone at once by the block that is still there.
-            seen = here.stage == "step" and before.phase == "task" and before.blocks != NO_CAMERA
-            if seen and latest.risk == COLLAPSED != before.risk:
-                self._do("collapsed", {})
-            elif (seen and latest.blocks > before.blocks and latest.blocks >= here.step) or (
-                duration and session.elapsed >= duration
-            ):
-                self._do("next", {})
+            # An EMG sensor on a table still gives a signal, so where there are others they decide.
+            worn = {"ecg", "gsr"} & set(latest.sensors) if self._site.board else latest.sensors
+            session.off_body_s = 0.0 if worn else session.off_body_s + STEP_S * len(estimates)
+            if baseline is not None and not session.baseline and session.flow.here.stage != "rest":
+                session.baseline = {
+                    name: value
+                    for name, value in zip(NAMES, baseline.tolist(), strict=True)
+                    if value == value
+                }
+            self._move_by_itself(session, before, latest)
+            self._sign_off_if_gone()
         if now - self._saved >= _SAVE_S:
             self._save()
-            self._disk.submit(self._measure_disk)
+            if not self._disk.behind:
+                self._disk.submit(self._look_at_disk)
         if self._site.recording.keep_days and now - self._tidied >= _TIDY_S:
             self._tidied = now
             spare = session.name if session else ""
             self._disk.submit(
                 partial(delete_older, self._site.recordings, self._site.recording.keep_days, spare)
             )
+
+    def _move_by_itself(self, session: Session, before: Estimate, latest: Estimate) -> None:
+        flow, here = session.flow, session.flow.here
+        seen = not flow.shift and before.blocks != NO_CAMERA and before.phase in ("task", "questionnaire")
+        fell = seen and latest.risk == COLLAPSED != before.risk
+        # A block that landed during the last questionnaire counts, unless the experimenter has gone back.
+        early = latest.blocks == here.step and not self._stepped_back
+        placed = seen and (early or before.blocks < latest.blocks >= here.step)
+        if fell and here.stage == "trust":
+            flow.collapse_now()
+        elif fell and here.stage == "step":
+            self._do("collapsed", {})
+        elif (placed and here.stage == "step") or (flow.duration and session.elapsed >= flow.duration):
+            self._do("next", {})
+
+    def _sign_off_if_gone(self) -> None:
+        """So that whoever puts the sensors on next inherits no baseline and no profile."""
+        if self.session and self.session.flow.shift and self.session.off_body_s >= OFF_BODY_S:
+            self._end(self.session, "close")
+            self.turn += 1
+            self._save()
 
     def act(self, action: str, given: dict[str, Any]) -> None:
         """Raises UserError, and changes nothing, if it cannot be done now."""
@@ -141,8 +193,14 @@ class Desk:
         elif not session:
             if action != "open":
                 raise UserError("No session is open; open one first.")
-            self.session = Session.open(given.get("operator"), given.get("pilot") is True, self._site.study)
+            pilot, shift = given.get("pilot") is True, given.get("shift") is True
+            self.session = Session.open(given.get("operator"), pilot, self._site.study, shift)
         elif action in ("close", "abort", "withdraw"):
+            if self.recorder and self.recorder.losing_answers and action != "withdraw":
+                if self.recorder.trouble:
+                    self.renew()  # a new part restates them
+                    self._save()
+                raise UserError("Some answers are not on disk yet; free some space, and press again.")
             self._end(session, action)
         elif action == "pilot":
             session.pilot = given.get("pilot") is True
@@ -151,11 +209,11 @@ class Desk:
             if action != "consent":
                 raise UserError("The participant has not agreed yet; ask them first.")
             session.consented, self._shift = True, -self._now()
-            self._record()
+            self.renew()
             self._feed(ev.Milestone(self._now(), "consent", session.flow.plan.consent))
         elif action == "record":
             if self.recorder and self.recorder.trouble:
-                self._record()
+                self.renew()
         else:
             self._move(session, action, given)
         self.turn += action not in _ANY_TIME
@@ -165,6 +223,8 @@ class Desk:
         flow, t = session.flow, round(self._now() + self._shift, 6)
         if action == ("answer" if flow.questions else "next"):
             flow.advance(t, given.get("answers"))
+        elif action == "rate" and flow.here.stage == "working":
+            flow.advance(t)
         elif action == "collapsed" and flow.here.stage == "step":
             flow.advance(t, collapsed=True)
         elif action in ("end_task", "repeat_task"):
@@ -173,10 +233,13 @@ class Desk:
             getattr(flow, action)()
         else:
             raise UserError("That cannot be done at this stage; look at the page again.")
-        session.elapsed = 0.0
+        session.elapsed, self._stepped_back = 0.0, action == "undo"
         # A step's rating is dated to the same instant as the phase that ends the step.
         now = t - self._shift
         self._feed(ev.Milestone(now, action))
+        if flow.here.stage == "rest":
+            session.baseline = {}
+            self._feed(ev.Baseline(now, {}))
         self._tell(session, now)
 
     def _tell(self, session: Session, now: float) -> None:
@@ -190,41 +253,12 @@ class Desk:
         self._told = ratings
         self._feed(session.flow.phase(now))
 
-    def _record(self) -> None:
-        """Begin the session's next part, with a fresh pipeline and all that it needs to know."""
-        session = self.session
-        assert session
-        if self.recorder:
-            self.recorder.close()
-        session.parts += 1
-        while self._part_path(session).exists():  # the count was not saved before a power cut
-            session.parts += 1
-        settings, streams = self._restart()
-        about = replace(
-            self._about,
-            operator=session.operator,
-            pilot=session.pilot,
-            started=time.time(),
-            session=session.name,
-            part=session.parts,
-            shift=self._shift,
-        )
-        self.recorder = Recorder(self._disk, self._part_path(session), about, settings)
-        for stream in streams:
-            self._feed(stream)
-        self._feed(ev.Pause(settings.t, self.paused))
-        self._told = {}
-        self._tell(session, settings.t)
-
     def _end(self, session: Session, action: str) -> None:
-        if self.recorder and self.recorder.trouble and action != "withdraw":
-            self._record()  # for the ratings that were given since it stopped
-        if self.recorder:
-            finished = session.flow.here.stage == "done"
-            self._feed(ev.Milestone(self._now(), "close" if finished else "abort"))
-            self._feed(ev.Phase(self._now(), "none"))
-            self.recorder.close()
-        self.session = self.recorder = None
+        finished = session.flow.shift or session.flow.here.stage == "done"
+        self._feed(ev.Milestone(self._now(), "close" if finished else "abort"))
+        self._feed(ev.Phase(self._now(), "none"))
+        self.session = None
+        self.renew()  # with nothing of this person's in it
         if action == "withdraw":
             self._disk.submit(partial(_delete_session, self._site.recordings, session.name))
 
@@ -235,12 +269,18 @@ class Desk:
         self._saved = now = self._now()
         if self.session and self.session.consented:
             self.session.clock, self.session.saved = now + self._shift, time.time()
+            self.session.boot = self._boot
         if self.recorder:
             self.recorder.flush(now, at_once=True)  # first, so that the state never knows more than it
         self._disk.keep(self._site.state / state.SESSION, sessions.dump(self.paused, self.session))
 
-    def _measure_disk(self) -> None:
+    def _look_at_disk(self) -> None:
         self.free = free_bytes(self._site.recordings)
+        self.profiles = profiles_in(self._site.state / profile.FOLDER)
+
+
+def _boot() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def _delete_session(folder: Path, name: str) -> None:

@@ -19,6 +19,7 @@ STAGES = {
     "post": "post",
     "workload_after": "questionnaire",
     "done": "prep",
+    "working": "task",
 }
 Key = tuple[str, str, int]  # a rating's kind, task and step
 
@@ -30,7 +31,7 @@ class Place:
     task: int = 0  # from 1, in this session's order
     attempt: int = 1
     step: int = 0
-    last: bool = False  # this step ends the task
+    collapsed: bool = False  # at this step, which therefore ends the task
     answers: dict[str, int] = field(default_factory=dict)  # to the questionnaire that was left to get here
 
     @property
@@ -49,6 +50,7 @@ class Flow:
     plan: StudySite  # with its tasks in this session's order
     done: list[Place] = field(default_factory=lambda: [Place("check", 0.0)])
     undone: list[Place] = field(default_factory=list)
+    shift: bool = False  # after the rest comes ordinary work, with a rating now and then
 
     @property
     def here(self) -> Place:
@@ -67,6 +69,8 @@ class Flow:
 
     def phase(self, t: float) -> Phase:
         here = self.here
+        if self.shift:  # the work does not stop for a rating
+            return Phase(t, "task" if here.task else STAGES[here.stage], here.task_id, shift=True)
         return Phase(
             t, STAGES[here.stage], here.task_id, self.plan.tasks[here.task - 1][0] if here.task else ""
         )
@@ -78,6 +82,10 @@ class Flow:
         match here.stage:
             case "check":
                 self._go(replace(place, stage="rest"))
+            case "rest" | "trust" if self.shift:
+                self._go(replace(place, stage="working", task=1))
+            case "working":
+                self._go(replace(place, stage="trust", step=here.step + 1))
             case "rest" | "workload_after":
                 more = here.task < len(self.plan.tasks)
                 self._go(
@@ -90,26 +98,30 @@ class Flow:
                 )
             case "workload_before":
                 self._go(replace(place, stage="ready"))
-            case "trust" if here.last:
+            case "trust" if here.collapsed or here.step >= self.plan.blocks:
                 self._go(replace(place, stage="post"))
             case "ready" | "trust":
                 self._go(replace(place, stage="step", step=here.step + 1))
             case "step":
-                self._go(replace(place, stage="trust", last=collapsed or here.step >= self.plan.blocks))
+                self._go(replace(place, stage="trust", collapsed=collapsed))
             case "post":
                 self._go(replace(place, stage="workload_after"))
             case _:
                 raise UserError("The study is done; close the session.")
 
+    def collapse_now(self) -> None:
+        """The tower fell while its last block was being rated."""
+        self.done[-1] = replace(self.here, collapsed=True)
+
     def end_task(self, t: float) -> None:
         """Go on to the minute after, with no rating for the step under way."""
-        if self.here.stage not in ("step", "trust"):
+        if self.shift or self.here.stage not in ("step", "trust"):
             raise UserError("No task is under way; start one first.")
         self._go(replace(self.here, stage="post", t=t, answers={}))
 
     def repeat_task(self, t: float) -> None:
         """Begin it again. The answers of the attempt so far no longer count."""
-        if not self.here.task:
+        if self.shift or not self.here.task:
             raise UserError("No task has begun; go on to one first.")
         self._go(Place("workload_before", t, self.here.task, self.here.attempt + 1))
 
@@ -132,7 +144,12 @@ class Flow:
                 kind, _, when = asked.stage.partition("_")
                 key = kind, asked.task_id, {"before": 1, "after": 2}.get(when, asked.step)
                 ratings[key] = Rating(
-                    asked.t, fmean(after.answers.values()), kind, dict(after.answers), *key[1:]
+                    asked.t,
+                    fmean(after.answers.values()),
+                    kind,
+                    dict(after.answers),
+                    *key[1:],
+                    asked.collapsed and kind == "trust",
                 )
         return ratings
 

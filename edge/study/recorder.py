@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from edge.disk import Disk, create_private, rename, sync
 from edge.errors import UserError
-from edge.events import Event, Settings
+from edge.events import Event, Rating, Retraction, Settings
 from edge.formats.mcap_reader import SUFFIX, read_about
 from edge.formats.mcap_writer import RecordingWriter
 from edge.formats.recording import About
@@ -30,16 +30,25 @@ class Recorder:
         self._head = about, settings
         self._events: list[Event] = []
         self._handed = settings.t
+        self._answers = self._answers_synced = 0
         self._open: tuple[BinaryIO, RecordingWriter] | None = None
 
     def add(self, event: Event) -> None:
+        self._answers += isinstance(event, Rating | Retraction)
         if not self.trouble:
             self._events.append(event)
 
+    @property
+    def losing_answers(self) -> bool:
+        """Whether some are not on disk, and cannot be counted on to get there."""
+        return self._answers > self._answers_synced and bool(self.trouble or not self._open)
+
     def flush(self, now: float, at_once: bool = False) -> None:
         if self._events and (at_once or now - self._handed >= SYNC_S):
-            if not self._disk.submit(partial(self._write, self._events)):
+            if self._disk.behind:
                 self._stop("the disk is too slow")
+            else:
+                self._disk.submit(partial(self._write, self._events, self._answers))
             self._events, self._handed = [], now
 
     def close(self) -> None:
@@ -53,7 +62,7 @@ class Recorder:
 
     # These two run on the disk's thread.
 
-    def _write(self, events: list[Event]) -> None:
+    def _write(self, events: list[Event], answers: int) -> None:
         if self.trouble:
             return
         try:
@@ -71,6 +80,7 @@ class Recorder:
             sync(file)
             if first:
                 rename(draft, self.path)
+            self._answers_synced = answers
             if free_bytes(self.path) < RESERVE:
                 self._finish()
                 self._stop("the disk is full")

@@ -4,7 +4,7 @@ import json
 import random
 import secrets
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +30,12 @@ class Session:
     saved: float = 0.0  # and the wall clock's
     elapsed: float = 0.0  # in this stage, pauses aside
     usable_s: float = 0.0
+    baseline: dict[str, float] = field(default_factory=dict)
+    off_body_s: float = 0.0
+    boot: str = ""  # of the machine, when this was saved
 
     @classmethod
-    def open(cls, operator: object, pilot: bool, plan: StudySite) -> "Session":
+    def open(cls, operator: object, pilot: bool, plan: StudySite, shift: bool = False) -> "Session":
         if (
             not isinstance(operator, str)
             or not 0 < len(operator := operator.strip()) <= _LONGEST_NAME
@@ -43,7 +46,12 @@ class Session:
             )
         if plan.shuffle:
             plan = replace(plan, tasks=tuple(random.SystemRandom().sample(plan.tasks, len(plan.tasks))))
-        return cls(operator, pilot, Flow(plan), f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
+        return cls(
+            operator,
+            pilot,
+            Flow(plan, shift=shift),
+            f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}",
+        )
 
 
 def dump(paused: bool, session: Session | None) -> bytes:
@@ -62,7 +70,9 @@ def load(path: Path) -> tuple[bool, Session | None]:
             for key, value in flow["plan"].items()
         }
         done, undone = ([Place(**place) for place in flow[side]] for side in ("done", "undone"))
-        return bool(saved["paused"]), Session(**session | {"flow": Flow(StudySite(**plan), done, undone)})
+        return bool(saved["paused"]), Session(
+            **session | {"flow": Flow(StudySite(**plan), done, undone, flow["shift"])}
+        )
     except FileNotFoundError:
         return False, None
     except (ValueError, KeyError, TypeError, AttributeError):

@@ -3,16 +3,15 @@
 import json
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from edge.errors import UserError
-from edge.site import DEFAULT_STATE, read_site
+from edge.site import DEFAULT_STATE
 from host_tools.erase import erase, find
+from host_tools.sites import site_if_any
 
 
 def run(options: Namespace) -> None:
-    config = options.config or (Path("site.toml") if Path("site.toml").is_file() else None)
-    site = read_site(config) if config else None
+    site = site_if_any(options.config)
     state = site.state if site else DEFAULT_STATE
     if missing := [folder for folder in options.folders if not folder.is_dir()]:
         raise UserError(
@@ -31,7 +30,7 @@ def run(options: Namespace) -> None:
         erase(held, state)
 
     found = {
-        "erased": held.files,
+        "would_erase" if options.dry_run else "erased": held.files,
         "session": held.session,
         "bundles": held.bundles,
         "left": held.left,

@@ -19,7 +19,9 @@ def edit(folder, change):
 
 
 def test_the_shipped_models_load_and_fit_in_10_mb():
-    assert [bundle.load(kind).origin for kind in ("trust", "detector")] == ["simulated"] * 2
+    assert [bundle.load(kind).origin for kind in ("trust", "detector", "beats")] == ["simulated"] * 2 + [
+        "people"
+    ]
     assert sum(path.stat().st_size for path in bundle.SHIPPED.rglob("*")) <= 10_000_000
     assert "Affero" in (bundle.SHIPPED / "detector/NOTICE").read_text()
 

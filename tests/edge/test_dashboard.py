@@ -96,6 +96,7 @@ def test_the_participant_cannot_fetch_the_estimate_or_run_the_study(rig):
             "turn",
             "paused",
             "stage",
+            "shift",
             "text",
             "task",
             "tasks",

@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -105,7 +106,7 @@ def test_the_signals_and_ratings_come_back_and_label_windows(recorded, rig):
         (6, 1, 4),
         (3, 2, 4),
     ]
-    assert examples([recording]).levels.tolist()[:4] == [6, 6, 3, 3]
+    assert examples([recording]).labelled().levels.tolist()[:4] == [6, 6, 3, 3]
 
 
 def test_the_stock_reader_opens_it_by_its_index_and_only_its_owner_can(recorded, rig):
@@ -192,7 +193,7 @@ def test_a_restart_resumes_the_session_and_the_pause_and_the_parts_join(rig, tru
     (session,), _ = read_study(rig.site.recordings)
     assert session.about.aborted
     assert [rating.score for rating in trust_ratings(session)] == [7, 4]
-    levels = examples([session]).levels.tolist()
+    levels = examples([session]).labelled().levels.tolist()
     assert levels == sorted(levels, reverse=True)
     assert set(levels) == {7, 4}
     assert list(trust_lines(session, trust)) == [line for _, line in session.estimates()]
@@ -301,3 +302,43 @@ def test_a_damaged_session_file_starts_paused(rig):
     (rig.site.state / "session.json").write_text('{"paused": fal')
     with rig.service() as service:
         assert {estimate.state for estimate in rig.run(service, 4)} == {"unknown"}
+
+
+def test_a_session_does_not_end_while_its_answers_are_not_on_disk(rig):
+    with rig.service(study=PLAN) as service:
+        begin(service)
+        to_first_step(rig, service)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(recorder, "sync", full_disk)
+            eventually(lambda: rig.run(service, 0.5) and service.desk.recorder.trouble)
+            act(service, "next")
+            answer(service, 6)
+            with pytest.raises(UserError, match="not on disk yet"):
+                act(service, "abort")
+        while service.desk.session:
+            with suppress(UserError):
+                act(service, "abort")
+            rig.run(service, 0.2)
+    assert [rating.score for rating in trust_ratings(read_study(rig.site.recordings)[0][0])] == [6]
+
+
+def test_a_block_that_lands_early_and_a_collapse_during_the_questions_both_count(rig):
+    def table(service, *blocks):
+        for _ in range(5):
+            service._feed(
+                ev.Detections(service.now(), service.now(), [(x, -y, x + 40, 40 - y) for x, y in blocks])
+            )
+            rig.run(service, 0.2)
+        return service.desk.session.flow.here
+
+    with rig.service(study=replace(PLAN, blocks=5)) as service:
+        begin(service)
+        to_first_step(rig, service)
+        table(service)
+        assert table(service, (0, 0)).stage == table(service, (0, 0), (3, 40)).stage == "trust"
+        answer(service, 6)
+        assert (table(service, (0, 0), (3, 40)).stage, service.desk.session.flow.here.step) == ("trust", 2)
+        table(service, (0, 0), (70, 0))
+        answer(service, 1)
+        assert service.desk.session.flow.here.stage == "post"
+    assert [rating.collapsed for rating in trust_ratings(mcap_reader.read(files(rig)[0]))] == [False, True]

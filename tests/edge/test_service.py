@@ -4,7 +4,8 @@ import json
 import os
 import select
 
-from edge.site import CabinetSite
+from edge.site import CabinetSite, StudySite
+from tests.rig import act, begin
 
 
 def test_the_cabinet_sees_unknown_then_trust_then_unknown_as_the_board_goes_quiet(rig):
@@ -24,9 +25,11 @@ def test_the_cabinet_sees_unknown_then_trust_then_unknown_as_the_board_goes_quie
 
 
 def test_advice_follows_the_person_and_a_restart_does_not_raise_it(rig):
-    rig.person(1)
-    with rig.service() as service:
-        low = rig.run(service, 12)[-1].speed
+    rig.person(lambda t: 7 if t < 45 else -3)
+    with rig.service(study=StudySite(rest_s=35)) as service:
+        begin(service, shift=True)
+        act(service, "next", anyway=True)
+        low = rig.run(service, 90)[-1].speed
     assert low < 50
     rig.silent = True
     with rig.service() as service:

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.bundle import Bundle
-from edge.events import Settings
+from edge.events import Head, Settings
+from edge.signals.features import NAMES
+from edge.tower.outcomes import Outcome
 from edge.trust.estimator import Estimator
 from edge.trust.inputs import PARTS, SIZES
 from edge.trust.levels import decide, level3_of, level7_of
@@ -16,26 +18,29 @@ BOTH = ("ecg", "gsr")
 
 
 class Rig:
-    def __init__(self, origin="simulated", knows=PARTS, **settings):
-        self.t = 0.0
+    def __init__(self, origin="simulated", knows=PARTS, manifest=None, **settings):
+        self.t, self.baseline, self.outcomes = 0.0, None, []
         settings = {"inputs": BOTH, "simulated": True, "simulated_people": True} | settings
-        self.estimator = Estimator(Settings(**settings), Bundle(self.model, {}, origin, frozenset(knows)))
+        self.estimator = Estimator(
+            Settings(**settings), Bundle(self.model, manifest or {}, origin, frozenset(knows))
+        )
 
     def model(self, inputs):
         self.present = inputs["present"][0].tolist()
-        return {"level7": np.eye(7)[[self.level - 1]]}
+        return {"level7": np.eye(7)[[self.level - 1]] * 0.93 + 0.01, "embedding": np.ones((1, 2))}
 
     def run(self, seconds, level, signals=BOTH, phase="none", risk=None, late=0.0, doubtful=False):
-        self.level, estimates = level, []
+        self.level, estimates, unknown = level, [], np.full(len(NAMES), np.nan)
         for _ in range(max(1, round(seconds / STEP_S))):
             self.t += STEP_S
             windows = {name: np.ones(SIZES[name], np.float32) for name in signals}
-            self.estimator.age(self.t + late)
-            estimates.append(
-                self.estimator.step(
-                    Window(self.t, windows, self.t, risk, -1, 0, phase, doubtful), self.t + late
-                )
+            tower, body = (risk, -1, 0), (unknown, self.baseline, unknown, self.outcomes, [], False)
+            window, self.outcomes = (
+                Window(self.t, windows, self.t, *tower, phase, phase != "none", doubtful, *body),
+                [],
             )
+            self.estimator.age(self.t + late)
+            estimates.append(self.estimator.step(window, self.t + late))
         return estimates
 
 
@@ -137,3 +142,53 @@ def test_a_tower_that_may_only_be_hidden_does_not_raise_advice():
     rig = Rig()
     rig.run(5, 1, risk=[150] * 10)
     assert set(speeds(rig.run(9, 7, risk=[-1] * 10, doubtful=True))) == {20}
+
+
+def test_overlapping_windows_are_not_independent_evidence():
+    """However long the model says 93%, the belief never says more."""
+    sure = [estimate.confidence for estimate in Rig().run(60, 4)]
+    assert sure[0] < 50
+    assert max(sure) == sure[-1] == 94
+
+
+def test_outcomes_move_the_belief_by_their_fitted_weight():
+    rig = Rig(manifest={"belief": {"model": 0.05, "record_without_f": 1.0}})
+    levels = []
+    for success in (True, False):
+        rig.outcomes = [Outcome(success, True)] * 3
+        levels.append(rig.run(1, 4)[-1].level3)
+    assert levels == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("success", "robots", "level", "fit"),
+    [
+        (True, True, 6, "fits"),
+        (True, True, 2, "under-trust"),
+        (False, True, 6, "over-trust"),
+        (False, False, 6, "unknown"),
+    ],
+)
+def test_fit_compares_trust_with_the_robots_own_record(success, robots, level, fit):
+    rig = Rig()
+    assert rig.run(3, level)[-1].fit == "unknown"
+    rig.outcomes = [Outcome(success, robots)] * 5
+    assert rig.run(3, level)[-1].fit == fit
+
+
+@pytest.mark.parametrize(
+    ("bundle", "head", "rested", "state"),
+    [
+        (True, None, True, "calibrated"),
+        (True, None, False, "provisional"),
+        (False, None, True, "provisional"),
+        (False, True, True, "calibrated"),
+        (True, False, True, "provisional"),
+    ],
+)
+def test_real_people_are_calibrated_only_by_a_proven_bundle_or_profile(bundle, head, rested, state):
+    rig = Rig("people", (*PARTS, "baseline"), {"calibrated": bundle}, simulated=False, simulated_people=False)
+    rig.baseline = np.zeros(len(NAMES)) if rested else None
+    if head is not None:
+        rig.estimator.head = Head(0, [1, 0, 0, 0], head)
+    assert rig.run(1, 7)[-1].state == state

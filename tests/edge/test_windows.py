@@ -2,9 +2,16 @@ import numpy as np
 import pytest
 
 from edge import events as ev
+from edge.signals import quality
 from edge.signals.resample import Resampler
 from edge.windows import Windower
 from firmware import wire
+
+
+@pytest.fixture(autouse=True)
+def no_quality_gate(monkeypatch):
+    """These signals are ramps, which tell the time. The gate has tests of its own."""
+    monkeypatch.setattr(quality, "fault", lambda *_: "")
 
 
 def board(seconds, rate=125.0, skip=lambda t: False, flags=lambda t: 0, delay=0.0):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from edge.formats.profile import Profile, write_profile
 from edge.formats.study import read_study
 from host_tools.bench.crash import lost_by_a_kill
 from host_tools.commands.replay import trust_lines
@@ -82,7 +83,7 @@ def test_a_whole_session_through_a_reload_and_a_crash_to_its_report(browser, sit
         desk = visit(browser, links["experimenter"], 1280, 760, faults)
         tablet = visit(browser, links["participant"], 768, 1024, faults)
         desk.get_by_label("Operator code").fill(OPERATOR)
-        press(desk, "Open a session")
+        press(desk, "Start a study")
         press(tablet, "I agree")
         expect(desk.locator("#recording")).to_have_text("● Recording")
         expect(desk.locator("#stage")).to_contain_text(OPERATOR)
@@ -150,3 +151,28 @@ def test_after_a_power_cut_the_recording_opens_and_the_session_goes_on(site):
         lost_by_a_kill(site, after)
     (session,), _ = read_study(site.parent / "state/recordings")
     assert [len(list(part.estimates())) > 0 for part in session.parts] == [True, True]
+
+
+def test_a_shift_loads_the_operators_profile_takes_a_rating_and_signs_off(browser, site, trust):
+    write_profile(
+        site.parent / "state/profiles", Profile("Ana", trust.digest, [1.0] + [0.0] * 33, False, {}, [])
+    )
+    faults = []
+    with running(*COTRUST, "run", "--config", site):
+        eventually((site.parent / "state/dashboard.json").exists)
+        (links,) = json_lines("dashboard", "--config", site, "--json")
+        desk, tablet = (
+            visit(browser, links[role], 1024, 768, faults) for role in ("experimenter", "participant")
+        )
+        expect(desk.locator("#known option")).to_have_attribute("value", "Ana")
+        desk.get_by_label("Operator code").fill("ana")
+        press(desk, "Start a shift")
+        press(tablet, "I agree")
+        press(desk, "Start the rest baseline")
+        expect(desk.locator("#stage")).to_contain_text("Profile loaded")
+        press(tablet, "Rate the robot now")
+        rate(tablet, "How do you feel about the robot now?", 5)
+        expect(desk.locator("#stage")).to_contain_text("1 ratings in this shift")
+        press(desk, "Sign off")
+        expect(desk.locator("#recording")).to_have_text("Not recording")
+    assert faults == []

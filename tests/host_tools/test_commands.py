@@ -31,6 +31,8 @@ BLOCKS = "t,layer,offset_mm,by,collapsed\n1,1,0,person,0\n2,2,3,robot,0\n4,3,-2,
         "convert",
         "report",
         "erase",
+        "evaluate",
+        "calibrate operator",
         "dashboard",
     ],
 )

@@ -10,6 +10,7 @@ from statsmodels.stats.anova import AnovaRM
 from statsmodels.stats.oneway import anova_oneway
 
 from edge import bundle
+from edge.formats.profile import Profile, write_profile
 from host_tools.report import anova
 from tests.rig import begin
 from tests.support import cotrust, json_lines, refusal, write_session
@@ -119,13 +120,15 @@ def test_erase_takes_all_of_one_person_and_nothing_else(rig, tmp_path):
         (trained := shutil.copytree(bundle.SHIPPED / "trust", lab / "model") / bundle.MANIFEST).read_text()
     )
     manifest["trained_on"]["operators"] = ["p1"]
+    shutil.copy(lab / "all.csv", lab / "renamed.csv")
+    write_profile(rig.site.state / "profiles", Profile("p1", "", [], False, {}, []))
     trained.write_text(json.dumps(manifest))
 
     with rig.service() as service:
         begin(service, "p1")
         assert "their session is open" in refusal("erase", "P1", lab, "--config", site, "--yes")
     before = sorted(tmp_path.rglob("*"))
-    assert cotrust("erase", "P1", lab, "--config", site, "--dry-run").stdout.count("would erase") == 18
+    assert cotrust("erase", "P1", lab, "--config", site, "--dry-run").stdout.count("would erase") == 20
     assert sorted(tmp_path.rglob("*")) == before
 
     (done,) = json_lines("erase", "P1", lab, "--config", site, "--json", "--yes")

@@ -4,15 +4,16 @@ import { showStudy } from "./study.js";
 
 const STATES = {
   unknown: "unknown: no usable body signal",
-  provisional: "provisional: the model is not fitted to this site's people",
+  provisional: "provisional: not fitted to this person",
   calibrated: "calibrated",
 };
+const FITS = { fits: " · fits the robot's record", "under-trust": " · under-trust", "over-trust": " · over-trust" };
 const traces = { ecg: new Trace(8), gsr: new Trace(60), emg_left: new Trace(8), emg_right: new Trace(8) };
 let history = [];
 
 function showTrust(trust, paused) {
   const known = trust.level3 > 0;
-  $("state").textContent = paused ? "unknown: paused" : STATES[trust.state];
+  $("state").textContent = paused ? "unknown: paused" : STATES[trust.state] + (FITS[trust.fit] ?? "");
   $("level").textContent = known ? `${trust.level7} · ${["low", "medium", "high"][trust.level3 - 1]}` : "unknown";
   $("confidence").textContent = known ? `${trust.confidence}%` : "–";
   $("speed").textContent = `${trust.speed}%`;
@@ -41,7 +42,7 @@ connect((frame) => {
   for (const [name, trace] of Object.entries(traces)) trace.add(frame.traces[name], frame.now, frame.study.paused);
   showPause(frame.study);
   showRecording(frame.study);
-  showStudy(frame.study);
+  showStudy(frame.study, frame.trust.blocks);
   showTrust(frame.trust, frame.study.paused);
   showHealth(frame.health);
   if (document.hidden) return;

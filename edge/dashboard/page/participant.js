@@ -48,6 +48,7 @@ const SHEETS = {
   trust: (view) => questionnaire("How do you feel about the robot now?", view),
   post: () => calm("The task is over", line("Please stay where you are for a moment."), timer()),
   workload_after: (view) => questionnaire("After the task", view),
+  working: (view) => calm("Working", el("button", { className: "main", onclick: () => act("rate", view.turn) }, "Rate the robot now")),
   done: () => calm("Thank you", line("That was the last task.")),
 };
 
@@ -57,7 +58,7 @@ connect((view) => {
   if (view.turn !== shown.turn || view.paused !== shown.paused) {
     const paused = () => calm("Paused", line("Your body's signals are not being used or recorded."));
     $("sheet").replaceChildren((view.paused ? paused : SHEETS[view.stage])(view));
-    $("where").textContent = view.task ? `Task ${view.task} of ${view.tasks}` : "Study";
+    $("where").textContent = view.shift ? "Shift" : view.task ? `Task ${view.task} of ${view.tasks}` : "Study";
     showPause(view);
     scrollTo(0, 0);
   }

@@ -18,9 +18,12 @@ function stage(view, button) {
       const pilot = el("input", { type: "checkbox" });
       const onsubmit = (event) => {
         event.preventDefault();
-        act("open", view.turn, { operator: operator.value, pilot: pilot.checked });
+        act("open", view.turn, { operator: operator.value, pilot: pilot.checked, shift: event.submitter.value === "shift" });
       };
-      const form = el("form", { className: "stack", onsubmit }, operator, el("label", {}, pilot, "A pilot, left out of results"), el("button", { className: "main" }, "Open a session"));
+      operator.setAttribute("list", "known");
+      const known = el("datalist", { id: "known" }, ...view.known.map((value) => el("option", { value })));
+      const starts = row(el("button", { className: "main" }, "Start a study"), el("button", { className: "main", value: "shift" }, "Start a shift"));
+      const form = el("form", { className: "stack", onsubmit }, operator, known, el("label", {}, pilot, "A pilot, left out of results"), starts);
       return ["No session", line("Nothing is recorded until the participant agrees. Use a code, not a name.", "soft"), form];
     }
     case "consent":
@@ -36,9 +39,17 @@ function stage(view, button) {
     case "ready":
       return ["Clear the table, and set up the task", line(view.text), row(button("Start the task", "next", "main"))];
     case "step":
-      return [`Block ${view.step} of ${view.steps}`, line("A working camera moves this on by itself.", "soft"), row(button("Block placed", "next", "main"), button("Collapsed", "collapsed"))];
+      return [`Block ${view.step} of ${view.steps}`, el("p", { id: "seen", className: "soft" }), row(button("Block placed", "next", "main"), button("Collapsed", "collapsed"))];
     case "trust":
-      return asking(`Trust, after block ${view.step}`);
+      return asking(view.shift ? "Trust, just now" : `Trust, after block ${view.step}`);
+    case "working":
+      return [
+        "Working",
+        view.baseline ? line("Baseline taken.", "good") : line("No baseline: undo, and rest for 20 s or more.", "warn"),
+        view.profile ? line(`Profile loaded: ${view.profile}.`, "good") : line("No profile for this model yet. Ten ratings make one, with cotrust calibrate operator.", "soft"),
+        line(`${view.step} ratings in this shift.`, "soft"),
+        row(button("Rate now", "rate", "main")),
+      ];
     case "post":
       return timed("The minute after");
     case "workload_after":
@@ -57,36 +68,37 @@ function tools(view, button) {
     return Object.assign(node, { onclick: () => confirm(question) && onclick() });
   };
   const pilot = el("input", { type: "checkbox", checked: view.pilot, onchange: () => act("pilot", view.turn, { pilot: pilot.checked }) });
+  const top = row(el("label", {}, pilot, "Pilot"), el("span", { id: "usable", className: "soft" }));
+  const history = [only(view.can_undo, button("Undo", "undo")), only(view.can_redo, button("Redo", "redo"))];
+  const withdraw = sure("End the session and delete its recording for good?", button("Withdraw", "withdraw", "danger"));
+  if (view.shift) return [top, row(...history), row(button("Sign off", "close"), withdraw)];
   return [
-    row(el("label", {}, pilot, "Pilot"), el("span", { id: "usable", className: "soft" })),
-    row(
-      only(view.can_undo, button("Undo", "undo")),
-      only(view.can_redo, button("Redo", "redo")),
-      only(["step", "trust"].includes(view.stage), button("End task", "end_task")),
-    ),
+    top,
+    row(...history, only(["step", "trust"].includes(view.stage), button("End task", "end_task"))),
     row(
       only(view.task, button("Repeat task", "repeat_task")),
       sure("End the session now? What was recorded is kept.", button("Abort", "abort", "danger")),
-      sure("End the session and delete its recording for good?", button("Withdraw", "withdraw", "danger")),
+      withdraw,
     ),
   ];
 }
 
 let shown;
-export function showStudy(view) {
+export function showStudy(view, blocks) {
   // Built anew only when it changes, so that typing and taps are never disturbed.
-  const key = JSON.stringify([view.turn, view.pilot, view.stage === "check" && view.missing]);
+  const key = JSON.stringify([view.turn, view.pilot, view.baseline, view.profile, view.known, view.stage === "check" && view.missing]);
   if (key !== shown) {
     shown = key;
     const button = (text, action, className = "", more = {}) => el("button", { className, onclick: () => act(action, view.turn, more) }, text);
     const [title, ...body] = stage(view, button);
     const again = view.attempt > 1 ? `, try ${view.attempt}` : "";
-    const where = view.task ? `task ${view.task} of ${view.tasks}: ${view.order[view.task - 1]}${again}` : view.order?.join(" → ");
-    const steps = Array.from({ length: view.task ? view.steps : 0 }, (_, at) => el("i", { className: at < view.step ? "on" : "" }));
+    const where = view.shift ? "shift" : view.task ? `task ${view.task} of ${view.tasks}: ${view.order[view.task - 1]}${again}` : view.order?.join(" → ");
+    const steps = Array.from({ length: view.task && !view.shift ? view.steps : 0 }, (_, at) => el("i", { className: at < view.step ? "on" : "" }));
     const head = view.operator ? [line(`${view.operator} · ${where}`, "soft"), el("div", { className: "steps" }, ...steps)] : [];
     $("stage").replaceChildren(...head, el("h3", {}, title), ...body);
     $("tools").replaceChildren(...tools(view, button));
   }
+  if ($("seen")) $("seen").textContent = blocks < 0 ? "There is no working camera." : `The camera has counted ${blocks}, and moves this on by itself.`;
   if ($("left")) $("left").textContent = clock(view.left);
   if ($("usable")) $("usable").textContent = `· ${view.usable_minutes.toFixed(1)} usable minutes so far`;
 }
