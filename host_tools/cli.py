@@ -152,7 +152,7 @@ def _parser() -> argparse.ArgumentParser:
         help="pptp is the published one (default)",
     )
     train.add_argument(
-        "--epochs", type=_between(1, 1000, int), help="passes over the data (default 4, pptp 3, detector 7)"
+        "--epochs", type=_between(1, 1000, int), help="passes over the data (4, 3, 7 and 9, by model)"
     )
 
     evaluate = command(

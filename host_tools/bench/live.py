@@ -35,7 +35,8 @@ def live(seconds: float) -> Rows:
         yield "steps with an estimate", 100 * len(delays) / steps, "%"
         for name, share in (("median", 0.5), ("p99", 0.99), ("worst", 1.0)):
             yield f"last sample to register, {name}", 1000 * float(np.quantile(delays, share)), "ms"
-        report = cell.report()
+        cell.report()  # its news has been piling up
+        report = cell.report(wait=1)
         yield "cabinet polls missed", report.missed, f"of {report.answered + report.missed}"
         for name, spent in _cpu_s(service).items():
             yield f"processor, {name}", 100 * (spent - before[name]) / seconds, "% of a core"
