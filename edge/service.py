@@ -52,11 +52,11 @@ class Service:
 
             # These are locked, so a second service stops here, before it touches anything.
             self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now))
-            self.board = site.board and own(Board(str(site.board.port), self.now))
+            self.board = own(Board(str(site.board.port), self.now)) if site.board else None
             folder = own(state.StateFolder(site.state))
 
-            trigno = site.trigno and own(Trigno(site.trigno, self.now))
-            self.camera = site.camera and own(Camera(site.camera, self.now))
+            trigno = own(Trigno(site.trigno, self.now)) if site.trigno else None
+            self.camera = own(Camera(site.camera, self.now)) if site.camera else None
             sources = {"board": self.board, "trigno": trigno, "camera": self.camera}
             self._sources: dict[str, Source] = {name: source for name, source in sources.items() if source}
             self._pipeline = Pipeline(settings_of(site, folder.last_advice()), self._trust)
