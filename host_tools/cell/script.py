@@ -74,8 +74,10 @@ class Script:
         """Be a robot program that heeds the phase: build only in a task, and clear up for the next."""
         if not self._follows or phase == self._phase:
             return
-        self._phase = phase
         at = t + self._shift if self._held is None else self._held
+        if self._phase == "none" and phase in ("prep", "rest"):
+            at = 0.0  # every session meets the same tasks, however long the cell has been running
+        self._phase = phase
         if phase in ("prep", "rest") and self._moments[index := self._index(at)].blocks:
             at = next((moment.t for moment in self._moments[index:] if not moment.blocks), 0.0)
         self._shift, self._held = at - t, None if phase in ("none", "task") else at
