@@ -10,7 +10,7 @@ from edge.events import Floats
 from edge.trust.belief import Evidence, Weights, confidence, evidence_of, log_belief
 from edge.trust.estimator import weights_of
 from edge.trust.inputs import trained_masks
-from edge.trust.levels import GROUPS, decide
+from edge.trust.levels import decide
 from export.dataset import EVERY_S, Examples
 
 
@@ -24,10 +24,6 @@ class Said(NamedTuple):
     def of(cls, beliefs: Floats, weights: Weights = Weights()) -> "Said":  # noqa: B008
         level3, level7, probability = map(np.array, zip(*map(decide, beliefs), strict=True))
         return cls(beliefs, level3, level7, confidence(probability.clip(0, 1), weights))
-
-
-def three(beliefs: Floats) -> Floats:
-    return np.stack([beliefs[:, group].sum(1) for group in GROUPS], 1)
 
 
 def running_evidence(all_: Examples, rows: Floats, memory_s: float) -> Floats:

@@ -16,7 +16,7 @@ from edge.names import person_key
 from edge.runtime import Tensors
 from edge.tower.tasks import Tasks
 from edge.trust.inputs import SIZES, model_inputs
-from edge.trust.levels import level7_of
+from edge.trust.levels import level3_of, level7_of
 from edge.trust.record import Record
 from edge.windows import MEASURE_EVERY, STEP_S
 
@@ -47,7 +47,7 @@ class Examples:
 
     @property
     def level3(self) -> NDArray[np.int64]:
-        return np.array([0, 1, 1, 1, 2, 3, 3, 3])[self.levels]
+        return np.array([0, *map(level3_of, range(1, 8))])[self.levels]
 
     def take(self, rows: Rows) -> "Examples":
         rest: dict[str, Any] = {key.name: getattr(self, key.name)[rows] for key in fields(self)[1:]}
@@ -158,7 +158,7 @@ def require_teachable(all_: Examples) -> None:
 
 def folds(all_: Examples, count: int, seed: int) -> list[NDArray[np.bool_]]:
     """Each marks the windows of some of the people. Nobody is in two."""
-    people = np.random.default_rng(seed).permutation(np.unique(all_.labelled().people))
+    people = np.random.default_rng(seed).permutation(np.unique(all_.people[all_.levels > 0]))
     return [np.isin(all_.people, people[at::count]) for at in range(min(count, len(people)))]
 
 

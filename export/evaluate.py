@@ -39,7 +39,7 @@ _TABLES = {
 
 def person_folds(all_: Examples, count: int | None, seed: int) -> Folds:
     """Unless told: each person in turn for up to ten people, and otherwise fifths."""
-    return folds(all_, count or (10 if len(set(all_.labelled().people)) <= 10 else 5), seed)
+    return folds(all_, count or (10 if len(set(all_.people[all_.levels > 0])) <= 10 else 5), seed)
 
 
 def out_of_fold(

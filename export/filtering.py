@@ -7,7 +7,8 @@ from scipy.optimize import minimize
 
 from edge.events import Floats
 from edge.trust.belief import Weights, confidence, evidence_of, log_belief, normalised
-from export.beliefs import Said, last_of_each_rating, running_evidence, three
+from edge.trust.levels import three
+from export.beliefs import Said, last_of_each_rating, running_evidence
 from export.dataset import Examples, class_weights
 
 # Any longer, and a real drop in trust would take too long to show.

@@ -73,7 +73,7 @@ def train(recordings: list[Recording], out: Path, name: str, epochs: int | None,
             part
             for flags in model.INPUTS
             for at, part in enumerate(had.get(flags, ()))
-            if seen.labelled().inputs[flags][:, at].any()
+            if seen.inputs[flags][seen.levels > 0, at].any()
         ],
         "belief": asdict(weights),
         "calibrated": origin == "people" and scores.get("beats_baselines", False),

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from edge.events import Floats
 from edge.trust.belief import TILT, normalised
-from edge.trust.levels import GROUPS
+from edge.trust.levels import three
 
 Levels = NDArray[np.int64]
 # How far each part may stray from the bundle as it is: its sharpness, the person's bias, and all of
@@ -58,8 +58,7 @@ def held_out(logits: Floats, embeddings: Floats, levels: Levels) -> tuple[Floats
 
 def errors(beliefs: Floats, levels: Levels) -> Floats:
     """Each rating's Brier score over the three levels. It tells more from few ratings than right or wrong."""
-    wrong = beliefs - np.eye(7)[levels - 1]
-    return np.sum([wrong[:, group].sum(1) ** 2 for group in GROUPS], 0)
+    return (three(beliefs - np.eye(7)[levels - 1]) ** 2).sum(1)
 
 
 def ratings_needed(gains: Floats) -> int | None:

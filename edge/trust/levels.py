@@ -2,6 +2,8 @@
 
 from math import floor
 
+import numpy as np
+
 from edge.events import Floats
 
 # Low is 1–3, medium is 4 and high is 5–7.
@@ -17,10 +19,15 @@ def level3_of(level7: int) -> int:
     return 1 if level7 < 4 else 2 if level7 == 4 else 3
 
 
+def three(seven: Floats) -> Floats:
+    """Rows over the seven levels, summed to rows over the three."""
+    return np.stack([seven[:, group].sum(1) for group in GROUPS], 1)
+
+
 def decide(probabilities: Floats) -> tuple[int, int, float]:
     """The likeliest of three levels, the likeliest of seven within it, and the first's probability."""
     seven = probabilities.tolist()
-    three = [sum(seven[group]) for group in GROUPS]
-    best = three.index(max(three))
+    sums = [sum(seven[group]) for group in GROUPS]
+    best = sums.index(max(sums))
     within = seven[GROUPS[best]]
-    return best + 1, GROUPS[best].start + within.index(max(within)) + 1, three[best]
+    return best + 1, GROUPS[best].start + within.index(max(within)) + 1, sums[best]
