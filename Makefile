@@ -4,13 +4,17 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint bench trust-model pptp-model detector-model beats-model
+.PHONY: demo test test-slow lint bench trust-model pptp-model detector-model beats-model
 
 demo: .venv/demo.done
 	$(BIN)/cotrust demo
 
 test: lint .tools/programs.done
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-slow: .venv/dev.done
+	$(BIN)/python .ci/programs.py .tools --slow
+	$(BIN)/pytest -m slow
 
 lint: .venv/dev.done .tools/stubs.done
 	$(BIN)/ruff check .
@@ -43,7 +47,7 @@ detector-model: .venv/dev.done build/towers
 
 build/cohort: $(wildcard host_tools/sim/*.py) | .venv/dev.done
 	rm -rf $@
-	$(BIN)/cotrust sim cohort --people 60 --out $@
+	$(BIN)/cotrust sim cohort --people 120 --out $@
 
 build/towers: $(wildcard host_tools/sim/*.py) | .venv/dev.done
 	rm -rf $@
@@ -53,7 +57,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/demo.done: pyproject.toml | $(BIN)/python
-	$(PIP) --editable ".[formats,report]"
+	$(PIP) --editable ".[flash,formats,report]"
 	touch $@
 
 .venv/dev.done: pyproject.toml | $(BIN)/python

@@ -2,14 +2,23 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import rattler
 
-DEBIAN = ["chromium", "mbpoll", "openssl", "socat"]
+# Each package, with a file that it brings.
+DEBIAN = {
+    **{
+        name: f"/usr/bin/{name}"
+        for name in ("chromium", "lua5.3", "mbpoll", "openssl", "python3", "shellcheck", "socat", "sudo")
+    },
+    "openssh-server": "/usr/sbin/sshd",
+    "procps": "/usr/bin/pkill",
+    "systemd": "/usr/bin/systemd-analyze",
+}
+SLOW = {"mmdebstrap": "/usr/bin/mmdebstrap", "qemu-user-static": "/usr/bin/qemu-aarch64-static"}
 
 
 async def conda_forge(prefix: Path, *specs: str) -> None:
@@ -18,7 +27,15 @@ async def conda_forge(prefix: Path, *specs: str) -> None:
 
 
 asyncio.run(conda_forge(Path(sys.argv[1]).absolute(), "micropython >=1.28"))
-if missing := [name for name in DEBIAN if not shutil.which(name)]:
+if missing := [
+    name
+    for name, file in (DEBIAN | (SLOW if "--slow" in sys.argv else {})).items()
+    if not Path(file).exists()
+]:
     apt = ["sudo", "apt-get"] if os.geteuid() else ["apt-get"]
     subprocess.run([*apt, "update", "-qq"], check=True)
-    subprocess.run([*apt, "install", "-qq", "--yes", *missing], check=True)
+    subprocess.run(
+        [*apt, "install", "-qq", "--yes", "--no-install-recommends", *missing],
+        check=True,
+        env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
+    )

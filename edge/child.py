@@ -11,8 +11,8 @@ from typing import Any
 
 from edge.link import Now, Status
 
-_RETRY_S = 1.0
-_LONGEST_RETRY_S = 30.0
+_RETRY_S = 0.1
+_LONGEST_RETRY_S = 5.0
 _MOST_UNSENT = 1 << 20
 
 

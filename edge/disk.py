@@ -23,9 +23,13 @@ class Disk:
         self._thread.start()
 
     @property
+    def backlog(self) -> int:
+        return self._jobs.qsize()
+
+    @property
     def behind(self) -> bool:
         """Whoever has a stream of jobs must stop, which is what bounds the queue."""
-        return self._jobs.qsize() >= _MOST_JOBS
+        return self.backlog >= _MOST_JOBS
 
     def submit(self, job: Callable[[], object]) -> None:
         self._jobs.put(job)

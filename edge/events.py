@@ -26,7 +26,6 @@ class Settings:
     cautious: int = 50
     advice: int = 100  # the last advice given before this start
     block_mm: float = 40.0
-    gsr_open: float = 0.5  # the Grove module's reading with no skin on it, as a share of full scale
     simulated: bool = False
     simulated_people: bool = False
 
@@ -39,6 +38,36 @@ class Stream:
     source: str  # board or trigno
     rate: float  # nominal; the device's clock may be off
     mv_per_count: float
+    started: str = "software"  # or, for Trigno, by the board's trigger
+    gsr_open: float = 0.5  # the Grove module's reading with no skin on it, as a share of full scale
+    gsr_gain: float = 1.0
+
+
+@dataclass(slots=True)
+class Delay:
+    """This stream's samples were taken so much before they could have arrived, as the trigger showed."""
+
+    t: float
+    source: str
+    seconds: float
+
+
+@dataclass(slots=True)
+class Gap:
+    """A source is back, and so many seconds of it are missing. For the record."""
+
+    t: float
+    source: str
+    seconds: float
+
+
+@dataclass(slots=True)
+class Charge:
+    """The battery's. For the record."""
+
+    t: float
+    percent: float
+    volts: float
 
 
 @dataclass(slots=True)
@@ -180,4 +209,5 @@ class Tick:
 
 # Those that wait for the step which they precede.
 Happening = Detections | Placement | Context | Phase | Pause | Beat | Baseline
-Event = Stream | Samples | Signal | Happening | Tick | Head | Rating | Retraction | Milestone | Sent
+Note = Rating | Retraction | Milestone | Gap | Charge | Sent  # which the pipeline passes over
+Event = Stream | Delay | Samples | Signal | Happening | Tick | Head | Note

@@ -8,6 +8,7 @@ from edge.events import Event
 
 Now = Callable[[], float]
 log = logging.getLogger("cotrust")
+_LONGEST_TURN_S = 0.2
 
 
 class Closable(Protocol):
@@ -22,6 +23,22 @@ class Source(Closable, Protocol):
 
     def poll(self, ready: Collection[int]) -> list[Event]:
         """Read what is ready and see to timeouts. Never blocks, and never raises for a lost device."""
+
+
+class Patience:
+    """How long we have waited. Time in which the Pi itself stood still does not count against a device."""
+
+    def __init__(self, now: Now) -> None:
+        self._now = now
+        self.reset()
+
+    def reset(self) -> None:
+        self._waited, self._looked = 0.0, self._now()
+
+    def waited(self) -> float:
+        before, self._looked = self._looked, self._now()
+        self._waited += min(self._looked - before, _LONGEST_TURN_S)
+        return self._waited
 
 
 class Status:

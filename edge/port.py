@@ -2,14 +2,16 @@
 
 import errno
 import os
+import re
 import termios
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
 import serial
 
 from edge.errors import UserError
-from edge.link import Now, Status
+from edge.link import Now
 
 _RETRY_S = 0.25
 _CURES = {
@@ -20,16 +22,26 @@ _CURES = {
 }
 
 
+def stable_name(port: str) -> str:
+    """ttyACM0 may come back as ttyACM1. The link that udev makes from its serial number follows it."""
+    path = Path(port)
+    links = (path.parent / "serial/by-id").glob("*") if re.fullmatch(r"tty(ACM|USB)\d+", path.name) else []
+    return next((str(link) for link in links if link.resolve() == path.resolve()), port)
+
+
 class Port:
-    def __init__(self, role: str, path: str, now: Now, baud: int = 115200, parity: str = "N") -> None:
-        """Raises UserError if it cannot be opened now. Later losses are logged and retried."""
+    def __init__(
+        self, role: str, path: str, now: Now, patient: bool, baud: int = 115200, parity: str = "N"
+    ) -> None:
+        """Unless it is `patient`, raises UserError if it cannot be opened now. Later losses are retried."""
+        self.trouble = ""
         self._now = now
-        self._status = Status(role)
         self._serial = serial.Serial(None, baud, parity=parity, timeout=0, exclusive=True)
-        self._serial.port = path
+        self._name = path
         self._retry_at = 0.0
-        if trouble := self._open():
-            raise UserError(f"{role} {trouble}")
+        self._open()
+        if self.trouble and not patient:
+            raise UserError(f"{role} {self.trouble}")
 
     def descriptors(self) -> list[int]:
         return [self._serial.fileno()] if self._serial.is_open else []
@@ -38,7 +50,7 @@ class Port:
         if not self._serial.is_open:
             if self._now() >= self._retry_at:
                 self._retry_at = self._now() + _RETRY_S
-                self._status.report(self._open())
+                self._open()
         elif self._serial.fileno() in ready:
             try:
                 return self._serial.read(65536)
@@ -71,14 +83,16 @@ class Port:
                 self._serial.reset_output_buffer()
         self._serial.close()
 
-    def _open(self) -> str:
+    def _open(self) -> None:
         try:
+            self._serial.port = self._name
             self._serial.open()
         except (OSError, ValueError, termios.error) as error:
             other = f"cannot be used as a serial port ({error}); check its name and settings"
-            return f"port {self._serial.port} {_CURES.get(getattr(error, 'errno', 0), other)}"
-        return ""
+            self.trouble = f"port {self._name} {_CURES.get(getattr(error, 'errno', 0), other)}"
+        else:
+            self.trouble, self._name = "", stable_name(self._name)
 
     def _lose(self) -> None:
-        self._status.report(f"port {self._serial.port} is gone; check its cable")
+        self.trouble = f"port {self._name} is gone; check its cable"
         self.close()

@@ -8,17 +8,17 @@ from dataclasses import replace
 from typing import TypeVar
 
 from edge import RELEASE, runtime, state
+from edge.control import Control, Message
 from edge.dashboard.link import Dashboard
 from edge.disk import Disk
-from edge.events import Event, Samples, Settings, Stream, Tick
+from edge.errors import UserError
+from edge.events import Delay, Event, Samples, Settings, Stream, Tick
 from edge.formats.recording import About
-from edge.link import Closable, Now, Source
+from edge.link import Closable, Now
 from edge.outputs.cabinet import Cabinet
 from edge.pipeline import Pipeline
 from edge.site import Site
-from edge.sources.board import Board
-from edge.sources.camera import Camera
-from edge.sources.trigno import Trigno
+from edge.sources.sensors import Sensors
 from edge.study.desk import Desk
 from edge.trust.estimate import Estimate
 from edge.watch import BundleWatch
@@ -37,34 +37,33 @@ def wait_readable(descriptors: list[int], timeout: float) -> list[int]:
 class Service:
     """Use it as a context manager, and call `turn` for as long as it should run."""
 
-    def __init__(self, site: Site, clock: Now = time.monotonic, wait: Wait = wait_readable) -> None:
-        self._watch = BundleWatch(site.trust.bundle)
+    def __init__(
+        self, site: Site, clock: Now = time.monotonic, wait: Wait = wait_readable, patient: bool = False
+    ) -> None:
+        """A `patient` one starts without the devices that are missing, and waits for them."""
+        self._watch = BundleWatch(site)
         self._trust = self._watch.newest
         start = clock()
         self.now: Now = lambda: round(clock() - start, 6)  # further digits would only fill recordings
         self._site = site
         self._wait = wait
-        self._streams: dict[str, Stream] = {}
         with ExitStack() as stack:
 
             def own(part: Part) -> Part:
                 return stack.enter_context(closing(part))
 
-            # These are locked, so a second service stops here, before it touches anything.
-            self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now))
-            self.board = own(Board(str(site.board.port), self.now)) if site.board else None
+            # It is locked, as the ports are, so a second service stops before it touches anything.
             folder = own(state.StateFolder(site.state))
-
-            trigno = own(Trigno(site.trigno, self.now)) if site.trigno else None
-            self.camera = own(Camera(site.camera, self.now)) if site.camera else None
-            sources = {"board": self.board, "trigno": trigno, "camera": self.camera}
-            self._sources: dict[str, Source] = {name: source for name, source in sources.items() if source}
-            self._pipeline = Pipeline(settings_of(site, folder.last_advice()), self._trust)
-            self._disk = own(Disk())
-            self.desk = own(Desk(site, self._disk, self.now, self._feed, self._restart))
-            self.dashboard = own(Dashboard(site, self.desk, self._sources, self.now))
+            self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now, patient))
+            self.disk = own(Disk())
+            self.sensors = own(Sensors(site, self.now, self.disk, patient))
+            self.pipeline = Pipeline(settings_of(site, folder.last_advice()), self._trust)
+            self.desk = own(Desk(site, self.disk, self.now, self._feed, self._restart))
+            self.dashboard = own(Dashboard(site, self.desk, self.sensors, self.now))
+            self._control = own(Control(site.state, self._answer))
             self.desk.start()
-            self._cabinet.publish(self._pipeline.estimator.latest)
+            # A robot that is waiting out a questionnaire must go on waiting.
+            self._cabinet.publish(replace(self.pipeline.estimator.latest, phase=self.desk.phase))
             self._open = stack.pop_all()
 
     def __enter__(self) -> "Service":
@@ -75,23 +74,18 @@ class Service:
 
     def turn(self) -> Estimate | None:
         """Wait for something to happen and deal with it. Returns the estimate that was published, if any."""
-        step, now = self._pipeline.windower.next_step, self.now()
-        descriptors = [fd for source in self._sources.values() for fd in source.descriptors()]
-        descriptors += self._cabinet.descriptors() + self.dashboard.descriptors()
+        step, now = self.pipeline.windower.next_step, self.now()
+        parts = (self.sensors, self._cabinet, self.dashboard, self._control)
+        descriptors = [descriptor for part in parts for descriptor in part.descriptors()]
         ready = self._wait(descriptors, max(0.0, step - now if now < step else step + GRACE_S - now))
 
-        for source in self._sources.values():
-            for event in source.poll(ready):
-                if isinstance(event, Stream):
-                    self._streams[event.source] = event
-                    if event.source == "trigno" and self.board:
-                        self.board.trigger()  # marks EMG's start among the board's samples, and on its pin
-                # In a pause the body's signals go nowhere at all.
-                if not (self.desk.paused and isinstance(event, Samples)):
-                    self._feed(event)
+        for event in self.sensors.poll(ready):
+            # In a pause the body's signals go nowhere at all.
+            if not (self.desk.paused and isinstance(event, Samples)):
+                self._feed(event)
 
         tick = Tick(self.now())
-        if estimates := self._pipeline.feed(tick):
+        if estimates := self.pipeline.feed(tick):
             self._cabinet.publish(estimates[-1])  # of a backlog, only the newest is sent
             if self.desk.recorder:
                 self.desk.recorder.add(tick)  # one that fires no step changes nothing
@@ -101,32 +95,67 @@ class Service:
         if estimates:
             # A restart begins no higher than the cautious value, so nothing above it is worth a write.
             advice = min(estimates[-1].speed, self._site.trust.cautious_speed)
-            self._disk.keep(self._site.state / state.ADVICE, b"%d\n" % advice)
-            self.desk.observe(estimates, self._pipeline.windower.body.baseline)
+            self.disk.keep(self._site.state / state.ADVICE, b"%d\n" % advice)
+            self.desk.observe(estimates, self.pipeline.windower.body.baseline)
             if self._watch.newest is not self._trust:
                 self.desk.renew()
-            elif estimates[-1].heartbeat % _WATCH_STEPS == 0 and not self._disk.behind:
-                self._disk.submit(self._watch.check)
-            self.dashboard.show(estimates[-1], self._pipeline.windower)
+            elif estimates[-1].heartbeat % _WATCH_STEPS == 0 and not self.disk.behind:
+                self.disk.submit(self._watch.check)
+            self.dashboard.show(estimates[-1], self.pipeline.windower)
         self.dashboard.poll(ready)
+        self._control.poll(ready)
         return estimates[-1] if estimates else None
 
+    def status(self) -> Message:
+        """For cotrust doctor, and for a deployment's check of health. It says nothing of any person."""
+        board, streams = self.sensors.board, self.sensors.streams(0.0)
+        return {
+            "release": RELEASE,
+            "uptime": self.now(),
+            "heartbeat": self.pipeline.estimator.latest.heartbeat,
+            "bundle": self._trust.digest,
+            "session": bool(self.desk.session),
+            "health": self.dashboard.health(self.pipeline.windower),
+            "cabinet": self._cabinet.diagnosis(),
+            "dashboard": self.dashboard.status.trouble,
+            "recording": self.desk.recorder.trouble if self.desk.recorder else "",
+            "clock_errors": self.pipeline.windower.clock_errors,
+            "started": {each.source: each.started for each in streams if isinstance(each, Stream)},
+            "gsr_calibrated": bool(board and board.protocol.calibrated),
+        }
+
+    def _answer(self, request: Message, undo: ExitStack) -> Message:
+        if "forget" in request:
+            self.desk.forget(str(request["forget"]))
+        elif device := {"board": self.sensors.board, "camera": self.sensors.camera}.get(
+            request.get("lend", "")
+        ):
+            if (
+                (session := self.desk.session)
+                and session.flow.here.stage != "check"
+                and not request.get("briefly")
+            ):
+                raise UserError(f"a session needs the {request['lend']}; end it on the dashboard first")
+            device.lend(True)
+            undo.callback(device.lend, False)
+        return self.status()
+
     def _feed(self, event: Event) -> None:
-        self._pipeline.feed(event)
+        self.pipeline.feed(event)
         self.dashboard.watch(event)
         if self.desk.recorder:
             self.desk.recorder.add(event)
 
-    def _restart(self) -> tuple[Settings, list[Stream], About]:
+    def _restart(self) -> tuple[Settings, list[Stream | Delay], About]:
         site, self._trust = self._site, self._watch.newest
-        settings = replace(settings_of(site, self._pipeline.estimator.latest.speed), t=self.now())
-        self._pipeline = Pipeline(settings, self._trust)
+        settings = replace(settings_of(site, self.pipeline.estimator.latest.speed), t=self.now())
+        self.pipeline = Pipeline(settings, self._trust)
         about = About(
             origin="people" if not site.simulated else "simulated" if site.simulated is True else "proxy",
             release=f"cotrust {RELEASE}, {runtime.NAME}",
             bundle=self._trust.digest,
         )
-        return settings, [replace(stream, t=settings.t) for stream in self._streams.values()], about
+        return settings, self.sensors.streams(settings.t), about
 
 
 def settings_of(site: Site, advice: int) -> Settings:
@@ -137,8 +166,6 @@ def settings_of(site: Site, advice: int) -> Settings:
         simulated=bool(site.simulated),
         simulated_people=site.simulated is True,
     )
-    if site.board:
-        settings.gsr_open = site.board.gsr_open
     if site.camera:
         settings.block_mm = site.camera.block_mm
     return settings

@@ -26,7 +26,6 @@ def _key(kind: Any, default: Any = MISSING, allowed: Any = None) -> Any:
 @dataclass(frozen=True)
 class BoardSite:
     port: Path = _key(Path)
-    gsr_open: float = _key(float, 0.5, (0.2, 0.8))
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,18 @@ class TrignoSite:
 class CameraSite:
     source: Path | str = _key(Path, PICAMERA, [PICAMERA])
     number: int = _key(int, 0, (0, 9))
-    fps: float = _key(float, 5.0, (2, 30))
+    fps: float = _key(float, 10.0, (5, 30))
     block_mm: float = _key(float, 40.0, (1, 1000))
     detector: Path | None = _key(Path, None)
+
+
+@dataclass(frozen=True)
+class BatterySite:
+    gauge: str = _key(str, MISSING, ["max1704x", "ina219"])
+    bus: Path = _key(Path, Path("/dev/i2c-1"))
+    address: int | None = _key(int, None, (0x08, 0x77))
+    cells: int = _key(int, 1, (1, 6))
+    shutdown_percent: float = _key(float, 8.0, (0, 50))
 
 
 @dataclass(frozen=True)
@@ -97,6 +105,7 @@ class Site:
     board: BoardSite | None = _key(BoardSite, None)
     trigno: TrignoSite | None = _key(TrignoSite, None)
     camera: CameraSite | None = _key(CameraSite, None)
+    battery: BatterySite | None = _key(BatterySite, None)
     trust: TrustSite = _key(TrustSite, TrustSite())
     state: Path = _key(Path, DEFAULT_STATE)
     # True is the virtual cell with its simulated person; "devices" is the cell playing a recording.
@@ -109,6 +118,16 @@ class Site:
     def inputs(self) -> tuple[str, ...]:
         wired = {"ecg": self.board, "gsr": self.board, "emg": self.trigno, "camera": self.camera}
         return tuple(name for name, section in wired.items() if section)
+
+    def named_bundle(self, kind: str) -> Path | None:
+        return self.trust.bundle if kind == "trust" else self.camera.detector if self.camera else None
+
+    def pushed_bundle(self, kind: str) -> Path:
+        return self.state / "models" / kind
+
+    def bundle(self, kind: str) -> Path | None:
+        """The `trust` or `detector` bundle to use. None is the shipped one."""
+        return self.named_bundle(kind) or (pushed if (pushed := self.pushed_bundle(kind)).exists() else None)
 
     @property
     def recordings(self) -> Path:

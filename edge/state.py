@@ -13,10 +13,6 @@ SESSION = "session.json"
 DASHBOARD = "dashboard.json"
 
 
-class InUseError(UserError):
-    pass
-
-
 class StateFolder:
     """Held by one process at a time."""
 
@@ -33,7 +29,7 @@ class StateFolder:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self._lock.close()
-            raise InUseError(
+            raise UserError(
                 f"another cotrust is using {path}; stop it, or give this one its own state"
             ) from None
 

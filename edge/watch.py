@@ -1,20 +1,20 @@
 """Notices a new trust bundle in the site's folder, and checks it away from the service's loop."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from edge import bundle
 from edge.bundle import Bundle
 from edge.errors import UserError
 from edge.link import log
+from edge.site import Site
 
 
 class BundleWatch:
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, site: Site) -> None:
         """Raises UserError if the first one is no good. After that, a bad one only leaves the old in use."""
-        self._folder = folder
+        self._site = site
         self._stamp = self._look()
-        self.newest: Bundle = bundle.load("trust", folder)
+        self.newest: Bundle = bundle.load("trust", site.bundle("trust"))
 
     def check(self) -> None:
         """For the disk's thread."""
@@ -22,7 +22,7 @@ class BundleWatch:
             return
         self._stamp = stamp
         try:
-            offered = bundle.load("trust", self._folder)
+            offered = bundle.load("trust", self._site.bundle("trust"))
         except UserError as error:
             log.warning("keeping the bundle that is running: %s", error)
             return
@@ -31,10 +31,8 @@ class BundleWatch:
             self.newest = offered
 
     def _look(self) -> list[tuple[int, int, int]]:
-        if self._folder:
+        if folder := self._site.bundle("trust"):
             with suppress(OSError):
-                found = [
-                    (self._folder / name).stat() for name in (bundle.MANIFEST, bundle.MODEL, bundle.GOLDEN)
-                ]
+                found = [(folder / name).stat() for name in (bundle.MANIFEST, bundle.MODEL, bundle.GOLDEN)]
                 return [(about.st_ino, about.st_size, about.st_mtime_ns) for about in found]
         return []

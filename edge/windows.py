@@ -24,7 +24,8 @@ MEASURE_EVERY = 9
 GRACE_S = 0.080
 # A source this far behind is not waited for.
 QUIET_S = 0.5
-CAMERA_QUIET_S = 1.0
+# With a step and a poll on top, a lost camera shows at the cabinet within 0.5 s.
+CAMERA_QUIET_S = 0.28
 # Longer than an arm takes to pass, a part of the tower that is out of sight may no longer be there.
 HIDDEN_S = 5.0
 # The last sample of a window can arrive this long before the window's end; there is no need to wait.
@@ -82,6 +83,10 @@ class Windower:
         self._tower_until = np.inf if "blocks" in settings.inputs else -np.inf
 
     @property
+    def clock_errors(self) -> dict[str, float]:
+        return {name: track.clock.error for name, track in self._tracks.items()}
+
+    @property
     def next_step(self) -> float:
         return self._settings.t + self._step * STEP_S
 
@@ -99,9 +104,11 @@ class Windower:
                 track.clock.observe(end - 1, event.t)
                 track.add(np.arange(event.counter, end, dtype=np.float64), event.rows)
             case ev.Stream():
-                convert = partial(units.convert, event, self._settings.gsr_open)
+                convert = partial(units.convert, event)
                 channels = units.CHANNELS[event.source]
                 self._tracks[event.source] = Track(channels, event.rate, DeviceClock(event.rate), convert)
+            case ev.Delay() if event.source in self._tracks:
+                self._tracks[event.source].clock.delay = event.seconds
             case ev.Signal():
                 if event.channel not in self._tracks:
                     self._tracks[event.channel] = Track((event.channel,), event.rate, Clock(), np.asarray)
@@ -161,7 +168,7 @@ class Windower:
         placements = self.tower.feed(event)
         match event:
             case ev.Detections():
-                self._tower_until = event.taken + CAMERA_QUIET_S
+                self._tower_until = min(event.t + CAMERA_QUIET_S, event.taken + QUIET_S)
             case ev.Pause():
                 self._paused = event.paused
             case ev.Phase():

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 RATE = const(125)
 FULL_SCALE_UV = const(403_333)  # the 2.42 V reference over a gain of 6
+RAIL = const(0x7FFFFF)
 FRAME_SIZE = const(9)  # status, channel 1, channel 2
 
 _START = const(0x08)
@@ -37,6 +38,8 @@ _SETUP = (
     (0x0A, 0x03, 0xFF),  # RESP2: internal right-leg reference
     (0x0B, 0x0C, 0xFC),  # GPIO: inputs; the low bits are live
 )
+# In place of those: the chip's own square wave of 1 Hz and ±1 mV, on channel 2.
+_TEST = {0x02: 0xA3, 0x05: 0x05}
 
 
 class ChipError(Exception):
@@ -50,7 +53,7 @@ class ADS1292R:
         self._select = select
         self._reset = reset
 
-    def start(self) -> None:
+    def start(self, test: bool) -> None:
         """Reset, set up, check and begin converting."""
         self._reset.value(0)
         sleep_us(20)
@@ -61,7 +64,8 @@ class ADS1292R:
         found = self._register(_ID)
         if found not in _IDS:
             raise ChipError(wire.WRONG_CHIP, found)
-        for address, value, mask in _SETUP:
+        for address, usual, mask in _SETUP:
+            value = _TEST.get(address, usual) if test else usual
             self._send(_WREG | address, 0, value)
             found = self._register(address)
             if found & mask != value:

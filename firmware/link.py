@@ -4,10 +4,9 @@ import select
 import sys
 
 import machine
-import micropython
 from micropython import const
 
-from firmware import ads1292r, wire
+from firmware import ads1292r, settings, wire
 from firmware.sampler import Sampler
 
 # Two samples a write halve the Pi's wake-ups, for 8 ms of delay.
@@ -15,43 +14,61 @@ _BATCH = const(2)
 _MOST = const(15)  # frames that fit the USB transmit buffer
 
 
-def serve(sampler: Sampler) -> None:
+def serve(sampler: Sampler, watchdog: machine.WDT) -> None:
     """Returns when the Pi sends EXIT."""
-    micropython.kbd_intr(-1)  # a frame may hold 0x03, which is Ctrl-C
     try:
-        _loop(sampler)
+        _Link(sampler).loop(watchdog)
     finally:
         sampler.stop()
-        micropython.kbd_intr(3)
 
 
-def _loop(sampler: Sampler) -> None:
-    decoder = wire.Decoder()
-    incoming = select.poll()
-    incoming.register(sys.stdin, select.POLLIN)
-    unsent = b""
-    while True:
-        while incoming.poll(0):
-            for kind, word, _, _ in decoder.feed(sys.stdin.buffer.read(1)):
-                if kind == wire.START:
-                    unsent = _start(sampler, word)
-                elif kind == wire.TRIGGER:
-                    sampler.pulse()
-                elif kind == wire.EXIT:
-                    return
-        if not unsent and sampler.waiting() >= _BATCH:
-            unsent = b"".join([sampler.take() for _ in range(min(sampler.waiting(), _MOST))])
-        if unsent:
-            # A Pi that is not reading cuts the write short. The rest goes first next time.
-            unsent = unsent[sys.stdout.buffer.write(unsent) or 0 :]
-        else:
-            machine.idle()
+class _Link:
+    def __init__(self, sampler: Sampler) -> None:
+        self._sampler = sampler
+        self._running: tuple[int, int] | None = None  # the word and value of the START that it is serving
+        self._unsent = b""
 
+    def loop(self, watchdog: machine.WDT) -> None:
+        sampler, decoder, incoming = self._sampler, wire.Decoder(), select.poll()
+        incoming.register(sys.stdin, select.POLLIN)
+        while True:
+            watchdog.feed()
+            while incoming.poll(0):
+                watchdog.feed()
+                for kind, word, value, _ in decoder.feed(sys.stdin.buffer.read(1)):
+                    if kind == wire.EXIT:
+                        return
+                    self._obey(kind, word, value)
+            broken = self._running and sampler.broken()
+            if not self._unsent and sampler.waiting() >= (1 if broken else _BATCH):
+                self._unsent = b"".join([sampler.take() for _ in range(min(sampler.waiting(), _MOST))])
+            if self._unsent:
+                # A Pi that is not reading cuts the write short. The rest goes first next time.
+                self._unsent = self._unsent[sys.stdout.buffer.write(self._unsent) or 0 :]
+            elif broken and self._running:
+                self._start(*self._running)
+            else:
+                machine.idle()
 
-def _start(sampler: Sampler, token: int) -> bytes:
-    try:
-        sampler.start()
-    except ads1292r.ChipError as error:
-        fault, answer = error.args
-        return wire.pack(wire.FAULT, token, answer, fault)
-    return wire.pack(wire.READY, token, ads1292r.FULL_SCALE_UV, wire.VERSION << 12 | ads1292r.RATE)
+    def _obey(self, kind: int, word: int, value: int) -> None:
+        if kind == wire.START and (word, value) != self._running:
+            self._start(word, value)
+        elif kind == wire.TRIGGER:
+            self._sampler.pulse()
+        elif kind == wire.STORE:
+            self._sampler.stop()
+            self._running, self._unsent = None, b""
+            settings.store_gsr(word, value)
+
+    def _start(self, token: int, test: int) -> None:
+        self._running, gsr = None, settings.gsr()
+        try:
+            self._sampler.start(bool(test))
+        except ads1292r.ChipError as error:
+            fault, answer = error.args
+            self._unsent = wire.pack(wire.FAULT, token, answer, fault)
+            return
+        self._running = token, test
+        self._unsent = wire.pack(wire.CALIBRATION, token, gsr["gain"], gsr["open"]) + wire.pack(
+            wire.READY, token, ads1292r.FULL_SCALE_UV, wire.VERSION << 12 | ads1292r.RATE
+        )

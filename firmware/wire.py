@@ -10,17 +10,21 @@ One length for all means that no damaged length field can swallow the frames beh
 import struct
 from binascii import crc32
 
-VERSION = 1
+VERSION = 2
 SYNC = b"\xa5\x5a"
 SIZE = 17
 _BODY = "<2sBIiH"
 _BODY_SIZE = 13
 
 # Pi to board.
-START = 0x01  # word: any number, which READY or FAULT repeats. Sampling starts afresh.
+# word: any number, which the answers repeat. value: 1 for the chip's test signal. Sampling starts afresh,
+# unless it is already running for the very same START.
+START = 0x01
 TRIGGER = 0x02  # pulse the trigger pin at the next sample, and mark that sample
 EXIT = 0x04  # stop and drop to the REPL
-# Board to Pi.
+STORE = 0x05  # stop, and keep a GSR calibration. word: the reading off the skin. value: the gain
+# Board to Pi. It sends CALIBRATION and READY again whenever it has had to restart the chip.
+CALIBRATION = 0x84  # word: START's. value: the gain, or 0 for none. extra: the reading off the skin
 READY = 0x81  # word: START's. value: ECG full scale in µV. extra: VERSION << 12 | samples a second
 FAULT = 0x82  # word: START's. value: what the chip answered. extra: one of the faults below
 SAMPLE = 0x83  # word: counter. value: ECG counts << 8 | flags. extra: GSR
@@ -29,12 +33,15 @@ SAMPLE = 0x83  # word: counter. value: ECG counts << 8 | flags. extra: GSR
 COUNTER_MASK = (1 << 30) - 1
 # GSR is the sum of sixteen 12-bit readings.
 GSR_FULL_SCALE = 1 << 16
+UNIT_GAIN = 10_000
 
 LEAD_P_OFF = 0x01
 LEAD_N_OFF = 0x02
-BAD_STATUS = 0x04  # the chip's frame lacked its fixed bits, so its ECG is not a measurement
+BAD_STATUS = 0x04  # the chip's frame lacked its fixed bits or is frozen, so its ECG is not a measurement
 MARK = 0x08  # the trigger pin went high at this sample
-ECG_UNUSABLE = LEAD_P_OFF | LEAD_N_OFF | BAD_STATUS
+TEST = 0x10  # it is the test signal
+GSR_HELD = 0x20  # the ADC is at one of its wide codes, so this repeats the level from before it
+ECG_UNUSABLE = LEAD_P_OFF | LEAD_N_OFF | BAD_STATUS | TEST
 
 WRONG_CHIP = 1
 WRITE_FAILED = 2

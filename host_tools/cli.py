@@ -1,256 +1,26 @@
 """The cotrust command. Only the command that is run gets imported, so that starting stays quick."""
 
-import argparse
 import logging
 import os
 import signal
 import sys
-from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
-from typing import Any, NoReturn
 
 from edge.errors import UserError
+from host_tools.options import make_parser
 
 # The extra that brings each library which the Pi does without.
 _EXTRAS = {
+    **dict.fromkeys(("mpremote", "mpy_cross"), "flash"),
     **dict.fromkeys(("wfdb", "pyedflib", "pyxdf"), "formats"),
     **dict.fromkeys(("jinja2", "scipy"), "report"),
     **dict.fromkeys(("torch", "sklearn", "uv", "litert_torch", "ai_edge_quantizer"), "train"),
     **dict.fromkeys(("ultralytics", "torchvision"), "detector"),
 }
-_ANY_FILE = "MCAP, a CSV folder, WFDB, EDF, BDF, XDF, a Delsys export or a plain table"
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
-
-
-def _between(low: float, high: float, kind: Callable[[str], float] = float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= (value := kind(text)) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not from {low:g} to {high:g}")
-        return value
-
-    return number
-
-
-def _pair(text: str) -> tuple[str, str]:
-    kind, _, value = (part.strip() for part in text.partition("="))
-    if kind.lower() not in ("ecg", "gsr", "emg") or not value:
-        raise argparse.ArgumentTypeError(f"{text!r} must begin with ecg=, gsr= or emg=")
-    return kind.lower(), value
-
-
-def _unit(text: str) -> tuple[str, str]:
-    return _pair(text) if "=" in text else ("", text)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="cotrust", description="Tells a robot, live, how much its human partner trusts it.")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, about: str, *shared: argparse.ArgumentParser, under: Any = commands) -> _Parser:
-        return under.add_parser(name, help=about, description=about, parents=shared)
-
-    reports, signals, out, seeded, playing = (argparse.ArgumentParser(add_help=False) for _ in range(5))
-    reports.add_argument("--json", action="store_true", help="print one JSON object a line")
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    signals.add_argument(
-        "--channel",
-        metavar="KIND=NAME",
-        type=_pair,
-        **repeated,
-        help='as in "gsr=hand GSR"; emg twice for left and right',
-    )
-    signals.add_argument(
-        "--unit",
-        metavar="KIND=UNIT",
-        type=_unit,
-        **repeated,
-        help='as in gsr=kOhm, or "ecg=0.7 uV" for one count',
-    )
-    signals.add_argument("--rate", type=_between(0.01, 50_000), metavar="HZ", help="of a plain table's rows")
-    out.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    seeded.add_argument("--seed", type=_between(0, 2**31, int), default=0, help="for the random draws (0)")
-    playing.add_argument("--replay", type=Path, metavar="FILE", help="a recording to feed into the sensors")
-    playing.add_argument("--seconds", type=_between(0.1, 1e7), metavar="N", help="stop after this long")
-    playing.add_argument("--micropython", metavar="PROGRAM", help="run the firmware under this, not CPython")
-
-    demo = command("demo", "Run the whole chain in the virtual cell.", playing, signals, seeded, reports)
-    demo.add_argument("--cabinet", type=Path, metavar="PORT", help="serve this port, not the virtual cabinet")
-    demo.add_argument(
-        "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
-    )
-
-    demo.add_argument("--record", type=Path, metavar="DIR", help="keep the recordings of sessions here")
-
-    run = command("run", "Run the service on the Pi.")
-    run.add_argument("--config", type=Path, required=True, metavar="site.toml", help="the site file")
-
-    dashboard = command("dashboard", "Print the dashboard's links, and a QR code for a tablet.", reports)
-    dashboard.add_argument(
-        "--config", type=Path, default=Path("site.toml"), metavar="FILE", help="(site.toml)"
-    )
-
-    convert = command("convert", "Write recordings of any format as MCAP or as CSV folders.", signals)
-    convert.add_argument("files", type=Path, nargs="+", metavar="FILE", help=_ANY_FILE)
-    convert.add_argument("--out", type=Path, required=True, help="a new NAME.mcap, or a new folder")
-    convert.add_argument("--mcap", action="store_true", help="fill that folder with MCAP files, not CSV")
-    convert.add_argument("--operator", metavar="CODE", help="whose it is, in place of what the file says")
-    convert.add_argument("--origin", choices=["people", "simulated", "proxy"], help="likewise")
-
-    report = command("report", "Write a study's statistics as one page, and its steps as one CSV.", reports)
-    report.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
-    report.add_argument(
-        "--out", type=Path, default=Path("report.html"), help="NAME.html, or a folder (report.html)"
-    )
-
-    erase = command(
-        "erase", "Delete all that is held on a person, and name the bundles trained on them.", reports
-    )
-    erase.add_argument("operator", metavar="OPERATOR", help="their code, in any letter case")
-    erase.add_argument(
-        "folders", type=Path, nargs="*", metavar="DIR", help="where to search, besides the site's own"
-    )
-    erase.add_argument(
-        "--config", type=Path, metavar="FILE", help="the site file (site.toml, if there is one)"
-    )
-    erase.add_argument("--dry-run", action="store_true", help="only say what would go")
-    erase.add_argument("--yes", action="store_true", help="do not ask first")
-
-    replay = command(
-        "replay", "Run the pipeline over files, as fast as it can, as JSON lines.", signals, reports
-    )
-    replay.add_argument("files", type=Path, nargs="+", metavar="FILE", help=_ANY_FILE)
-    replay.add_argument(
-        "--topic", choices=["trust", "beats", "tower"], default="trust", help="what to print (trust)"
-    )
-    replay.add_argument(
-        "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
-    )
-
-    tower = command("tower", "Find blocks, skews and the risk vector F in pictures.", reports)
-    tower.add_argument("images", type=Path, nargs="+", metavar="IMAGE", help="successive steps of one task")
-    tower.add_argument("--block-mm", type=_between(1, 1000), default=40.0, help="a block's width (40)")
-    tower.add_argument(
-        "--detector", type=Path, metavar="DIR", help="a detector bundle, in place of the shipped one"
-    )
-
-    info = command("info", "Say what a recording or a bundle holds.", signals, reports)
-    info.add_argument("file", type=Path, metavar="FILE", help=f"{_ANY_FILE}; or a bundle")
-
-    train = command("train", "Train a model, and export it as an int8 bundle.", out, seeded, reports)
-    train.add_argument(
-        "folder", type=Path, metavar="DIR", help="a study; images/ and labels/; or mitdb/ and nstdb/"
-    )
-    train.add_argument(
-        "--model",
-        choices=["default", "pptp", "detector", "beats"],
-        default="default",
-        help="pptp is the published one (default)",
-    )
-    train.add_argument(
-        "--epochs", type=_between(1, 1000, int), help="passes over the data (4, 3, 7 and 9, by model)"
-    )
-
-    evaluate = command(
-        "evaluate", "Score a model on people it has not seen, beside the baselines.", seeded, reports
-    )
-    evaluate.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
-    which = evaluate.add_mutually_exclusive_group()
-    which.add_argument(
-        "--model", choices=["default", "pptp"], default="default", help="train this for each fold"
-    )
-    which.add_argument("--bundle", type=Path, metavar="DIR", help="score this bundle as it is")
-    evaluate.add_argument(
-        "--folds", type=_between(2, 999, int), help="(each person for up to ten, and else 5)"
-    )
-    evaluate.add_argument("--epochs", type=_between(1, 1000, int), help="as for train")
-    evaluate.add_argument(
-        "--tables", action="store_true", help="also the paper's tables I to IV, and a leaky split"
-    )
-    evaluate.add_argument(
-        "--shuffle", action="store_true", help="shuffle the ratings, which must give chance"
-    )
-    evaluate.add_argument("--out", type=Path, metavar="NAME.html", help="write a page, with confusion plots")
-
-    calibrate = command("calibrate", "Recalibrate.")
-    subjects = calibrate.add_subparsers(dest="kind", required=True, metavar="KIND")
-    operator = command(
-        "operator", "Fit one person's profile, from a rest and ten or more ratings.", reports, under=subjects
-    )
-    operator.add_argument(
-        "files", type=Path, nargs="*", metavar="FILE", help="recordings, or folders of them (the site's)"
-    )
-    operator.add_argument("--operator", metavar="CODE", help="whose, if the recordings are of several people")
-    operator.add_argument(
-        "--config", type=Path, metavar="FILE", help="the site file (site.toml, if there is one)"
-    )
-    operator.add_argument(
-        "--bundle", type=Path, metavar="DIR", help="in place of the site's, or the shipped one"
-    )
-    operator.add_argument(
-        "--out", type=Path, metavar="DIR", help="the folder of profiles, in place of the site's"
-    )
-
-    sim = command("sim", "Make virtual devices, a simulated study or labelled images.")
-    kinds = sim.add_subparsers(dest="kind", required=True, metavar="KIND")
-    cell = command(
-        "cell", "Run virtual devices, with a site.toml for them.", out, playing, signals, seeded, under=kinds
-    )
-    cell.add_argument(
-        "--poll", action="store_true", help="poll the service as a cabinet would, instead of your program"
-    )
-    cohort = command(
-        "cohort", "Write a simulated study, a CSV folder for each person.", out, seeded, under=kinds
-    )
-    cohort.add_argument(
-        "--people", type=_between(1, 999, int), default=12, help="how many, at 35 MB each (12)"
-    )
-    cohort.add_argument(
-        "--pace", type=_between(0.3, 10), default=1.0, help="scale every duration by this (1)"
-    )
-    towers = command(
-        "towers", "Write labelled pictures of towers, in YOLO's layout.", out, seeded, under=kinds
-    )
-    towers.add_argument("--count", type=_between(1, 99_999, int), default=200, help="how many (200)")
-    towers.add_argument(
-        "--size",
-        type=_between(64, 4096, int),
-        nargs=2,
-        default=(640, 480),
-        metavar=("W", "H"),
-        help="(640 480)",
-    )
-
-    bench = command("bench", "Measure speed and accuracy on this machine.", reports)
-    bench.add_argument(
-        "--only",
-        choices=[
-            "model",
-            "tower",
-            "replay",
-            "live",
-            "dashboard",
-            "convert",
-            "crash",
-            "beats",
-            "maus",
-            "realism",
-        ],
-        action="append",
-        help="just this",
-    )
-    bench.add_argument(
-        "--seconds", type=_between(5, 1e5), default=60.0, metavar="N", help="of live running (60)"
-    )
-    return parser
 
 
 def main(arguments: list[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = make_parser().parse_args(arguments)
     os.umask(0o077)  # whatever we write may hold body signals
     logging.getLogger("cotrust").addHandler(logging.StreamHandler())
     # Our arrays are small. BLAS's idle threads would only spin, and cost memory.

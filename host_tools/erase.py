@@ -3,19 +3,22 @@
 import html
 import json
 import re
+import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from edge import bundle
+from edge import bundle, control
 from edge.disk import replace_file
 from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader, profile
 from edge.formats.table import Table
 from edge.names import person_key
-from edge.state import SESSION, InUseError, StateFolder
+from edge.state import SESSION, StateFolder
 from edge.study import session as sessions
+
+_ENDED_S = 30.0
 
 
 @dataclass
@@ -51,21 +54,24 @@ def find(operator: str, places: list[Path], state: Path) -> Held:
         except UserError:
             held.left.append(path)
     held.files = list(dict.fromkeys(held.files))
-    _, session = sessions.load(state / SESSION)
-    held.session = bool(session and among([session.operator]))
+    held.session = _in_session(operator, state)
     return held
 
 
-def erase(held: Held, state: Path) -> None:
-    if held.session:
-        try:
-            with closing(StateFolder(state)):
-                paused, _ = sessions.load(state / SESSION)
-                replace_file(state / SESSION, sessions.dump(paused, None))
-        except InUseError:
-            raise UserError(
-                "their session is open, so nothing was erased; end it on the dashboard first"
-            ) from None
+def erase(held: Held, operator: str, state: Path) -> None:
+    if held.session and control.ask(state, forget=operator):
+        # The service writes this file after all that it had to record.
+        deadline = time.monotonic() + _ENDED_S
+        while _in_session(operator, state):
+            if time.monotonic() > deadline:
+                raise UserError(
+                    "the service has not ended their session yet; check its disk, and run this again"
+                )
+            time.sleep(0.05)
+    elif held.session:
+        with closing(StateFolder(state)):
+            paused, _ = sessions.load(state / SESSION)
+            replace_file(state / SESSION, sessions.dump(paused, None))
     # A CSV folder's meta.json goes last, so that a run which is cut short can be run again.
     for path in sorted(held.files, key=lambda path: path.name.lower() == csv_folder.META):
         if path.is_symlink():
@@ -74,6 +80,11 @@ def erase(held: Held, state: Path) -> None:
     for folder in {path.parent for path in held.files if path.name.lower() in csv_folder.FILES}:
         with suppress(OSError):  # it holds something else
             folder.rmdir()
+
+
+def _in_session(operator: str, state: Path) -> bool:
+    _, session = sessions.load(state / SESSION)
+    return bool(session and person_key(session.operator) == person_key(operator))
 
 
 def _is_csv_folder(folder: Path) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from edge.service import Service
 from edge.site import BoardSite, CabinetSite, DashboardSite, Site
 from firmware import wire
+from host_tools.bench.links import greeting
 from host_tools.cell.cabinet import with_crc
 from host_tools.cell.terminal import Terminal
 from host_tools.sim.body import Body
@@ -49,11 +50,7 @@ class Rig:
         with suppress(BlockingIOError):
             for kind, token, _, _ in wire.Decoder().feed(os.read(self.usb.far, 999)):
                 if kind == wire.START and not self.silent:
-                    out, self.started, self.sent = (
-                        wire.pack(wire.READY, token, 403_333, 1 << 12 | 125),
-                        self.now,
-                        0,
-                    )
+                    out, self.started, self.sent = greeting(wire.pack(kind, token)), self.now, 0
         while (
             self.started
             and not self.silent

@@ -1,6 +1,7 @@
 """What tests in several folders share."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -34,6 +35,16 @@ def refusal(*arguments):
     assert len(done.stderr.splitlines()) == 1, done.stderr
     assert "; " in done.stderr  # the cause, then the cure
     return done.stderr
+
+
+def copy_of_checkout(folder):
+    """The files as they stand now, committed or not."""
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    return folder
 
 
 def eventually(probe, seconds=60):

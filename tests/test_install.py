@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, copy_of_checkout
 
-MICROPYTHON = {"array", "binascii", "machine", "micropython", "select", "struct", "sys", "time"}
+MICROPYTHON = {"array", "binascii", "json", "machine", "micropython", "os", "select", "struct", "sys", "time"}
 PI = {
     "ai_edge_litert",
     "tflite_runtime",
@@ -22,6 +22,7 @@ PI = {
     "mcap",
     "orjson",
     "segno",
+    "smbus2",
     "zstandard",
     *sys.stdlib_module_names,
 }
@@ -48,12 +49,7 @@ def call(*command, cwd):
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_demo_runs_when_installed(tmp_path, way):
-    # The files as they stand now, committed or not.
-    source = tmp_path / "source"
-    for name in call("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (source / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, source / name)
+    source = copy_of_checkout(tmp_path / "source")
     if way == "wheel":
         call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, cwd=source)
         (package,) = tmp_path.glob("*.whl")

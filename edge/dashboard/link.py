@@ -1,7 +1,7 @@
 """The dashboard, as the service sees it: lines to and from the web server's process."""
 
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -13,8 +13,9 @@ from edge.dashboard.access import open_access
 from edge.dashboard.scope import Scope
 from edge.errors import UserError
 from edge.events import Event
-from edge.link import Now, Source, Status
+from edge.link import Now, Status
 from edge.site import Site
+from edge.sources.sensors import Sensors
 from edge.study.desk import Desk
 from edge.trust.estimate import Estimate
 from edge.windows import Windower
@@ -24,14 +25,14 @@ _HISTORY_S = 300
 
 
 class Dashboard:
-    def __init__(self, site: Site, desk: Desk, sources: Mapping[str, Source], now: Now) -> None:
+    def __init__(self, site: Site, desk: Desk, sensors: Sensors, now: Now) -> None:
         self.access, self._listener = open_access(site.dashboard, site.state)
         self.pages: list[str] = []  # the role of each that is open
-        self._inputs, self._desk, self._sources, self._now = site.inputs, desk, sources, now
-        self._status = Status("dashboard")
+        self._inputs, self._desk, self._sensors, self._now = site.inputs, desk, sensors, now
+        self.status = Status("dashboard")
         job = {"access": asdict(self.access), "listener": self._listener.fileno()}
-        self.child = Child("edge.dashboard.server", job, now, self._status, keep=(self._listener.fileno(),))
-        self._scope = Scope(site.board.gsr_open if site.board else 0.0)
+        self.child = Child("edge.dashboard.server", job, now, self.status, keep=(self._listener.fileno(),))
+        self._scope = Scope()
         # A point a second: the time, and the percentage for each level. In memory only.
         self._history: deque[tuple[float, list[int]]] = deque(maxlen=_HISTORY_S)
         self._session = desk.session
@@ -43,6 +44,13 @@ class Dashboard:
 
     def watch(self, event: Event) -> None:
         self._scope.add(event, "experimenter" in self.pages)
+
+    def health(self, windower: Windower) -> dict[str, Any]:
+        raw = self._scope.advice(self._now())
+        gated = {
+            kind: said for kind, said in views.gate_advice(windower.body.faults).items() if not raw.get(kind)
+        }
+        return views.health(self._desk, self._inputs, raw | gated, self._sensors)
 
     def show(self, estimate: Estimate, windower: Windower) -> None:
         now = self._now()
@@ -56,12 +64,7 @@ class Dashboard:
         if not self._history or int(now) > int(self._history[-1][0]):
             points = [(round(now, 2), [round(100 * share) for share in estimate.belief])]
             self._history += points
-        traces, advice = self._scope.take()
-        advice |= {
-            kind: said
-            for kind, said in views.gate_advice(windower.body.faults).items()
-            if not advice.get(kind)
-        }
+        traces = self._scope.take()
         if self.child.behind:
             return
         if "participant" in self.pages:
@@ -71,7 +74,7 @@ class Dashboard:
                 "now": now,
                 "study": views.study(self._desk),
                 "trust": views.trust(estimate),
-                "health": views.health(self._desk, self._inputs, advice, self._sources),
+                "health": self.health(windower),
                 "tower": views.tower(windower.tower),
                 "traces": traces,
             }
@@ -88,7 +91,7 @@ class Dashboard:
                 self._resend |= message.get("joined") == "experimenter"
                 self.child.worked()
             elif "trouble" in message:
-                self._status.report(message["trouble"])
+                self.status.report(message["trouble"])
             else:
                 self._send("reply", (message["number"], self._act(message["action"], message["given"])))
         if not self.child.process:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from edge.events import Event, Samples, Stream
 from edge.signals import units
+from edge.windows import QUIET_S
 from firmware import wire
 
 # EMG is drawn as its lowest and highest value in each of these.
@@ -14,8 +15,8 @@ _EMG_BIN_S = 0.008
 
 
 class Scope:
-    def __init__(self, gsr_open: float) -> None:
-        self._gsr_open = gsr_open
+    def __init__(self) -> None:
+        self._last: dict[str, Samples] = {}
         self._streams: dict[str, Stream] = {}
         self._runs: dict[str, list[Samples]] = {}
 
@@ -23,26 +24,38 @@ class Scope:
         if isinstance(event, Stream):
             self._streams[event.source] = event
             self._runs.pop(event.source, None)
-        elif watched and isinstance(event, Samples):
-            self._runs.setdefault(event.source, []).append(event)
+        elif isinstance(event, Samples):
+            self._last[event.source] = event
+            if watched:
+                self._runs.setdefault(event.source, []).append(event)
 
-    def take(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """Each channel's samples since the last call, and what is wrong with each sensor that sent any."""
-        traces: dict[str, Any] = {}
+    def advice(self, now: float) -> dict[str, str]:
+        """What is wrong with each sensor that is sending samples."""
         advice: dict[str, str] = {}
-        for source, runs in self._runs.items():
-            stream, rows = self._streams[source], np.concatenate([run.rows for run in runs])
-            values = units.convert(stream, self._gsr_open, rows).T.astype(np.float32)
-            end = (runs[-1].counter + len(runs[-1].rows)) / stream.rate
+        for source, run in self._last.items():
+            if now - run.t > QUIET_S:
+                continue
             if source == "board":
-                advice |= _board_advice(rows[-1], values[:, -1])
+                advice |= _board_advice(run.rows[-1], units.convert(self._streams[source], run.rows[-1:])[0])
             else:
                 off = [
-                    side for side, column in zip(("left", "right"), rows.T, strict=True) if not column.any()
+                    side
+                    for side, column in zip(("left", "right"), run.rows.T, strict=True)
+                    if not column.any()
                 ]
                 advice["emg"] = (
                     f"{' and '.join(off)} sensor silent: switch it on, or bring it nearer" if off else ""
                 )
+        return advice
+
+    def take(self) -> dict[str, Any]:
+        """Each channel's samples since the last call."""
+        traces: dict[str, Any] = {}
+        for source, runs in self._runs.items():
+            stream, rows = self._streams[source], np.concatenate([run.rows for run in runs])
+            values = units.convert(stream, rows).T.astype(np.float32)
+            end = (runs[-1].counter + len(runs[-1].rows)) / stream.rate
+            if source == "trigno":
                 edges = np.arange(0, len(rows), round(_EMG_BIN_S * stream.rate))
                 values = np.stack(
                     [pick.reduceat(values, edges, 1) for pick in (np.minimum, np.maximum)], -1
@@ -54,7 +67,7 @@ class Scope:
                     "values": np.ascontiguousarray(column),
                 }
         self._runs = {}
-        return traces, advice
+        return traces
 
 
 def _board_advice(row: NDArray[Any], values: NDArray[Any]) -> dict[str, str]:

@@ -1,11 +1,10 @@
 """What each page is told. The participant's view is built from the session alone."""
 
-from collections.abc import Mapping
 from math import ceil
 from typing import Any
 
-from edge.link import Source
 from edge.signals.track import kind_of
+from edge.sources.sensors import Sensors
 from edge.study.desk import NEEDED_MINUTES, Desk
 from edge.tower.tracker import Tower
 from edge.trust.estimate import Estimate
@@ -49,7 +48,7 @@ def study(desk: Desk) -> dict[str, Any]:
     """The experimenter's view of the session."""
     view = participant(desk) | {
         "missing": desk.missing,
-        "known": sorted(each.operator for each in desk.profiles),
+        "known": sorted(each.operator for each in desk.store.profiles),
     }
     if session := desk.session:
         view |= {
@@ -69,13 +68,11 @@ def study(desk: Desk) -> dict[str, Any]:
     return view
 
 
-def health(
-    desk: Desk, inputs: tuple[str, ...], advice: dict[str, str], sources: Mapping[str, Source]
-) -> dict[str, Any]:
-    """For each input and the disk: whether it is good, and what to say of it."""
+def health(desk: Desk, inputs: tuple[str, ...], advice: dict[str, str], sensors: Sensors) -> dict[str, Any]:
+    """For each input, the battery and the disk: whether it is good, and what to say of it."""
     missing, said = desk.missing, {}
     for name in inputs:
-        trouble = sources[_SOURCES[name]].status.trouble
+        trouble = sensors.by_name[_SOURCES[name]].status.trouble
         if desk.paused and name != "camera":
             said[name] = False, "paused"
         elif problem := trouble or advice.get(name):
@@ -86,7 +83,11 @@ def health(
             said[name] = False, "filling its window: if this lasts, the signal is flat or broken up"
         else:
             said[name] = False, "no signal: check the cable"
-    minutes = desk.free_minutes
+    if battery := sensors.battery:
+        charge = f"{battery.charge.percent:.0f}%, {battery.charge.volts:.2f} V" if battery.charge else ""
+        cure = ": charge it, with nobody wearing the sensors" * battery.low
+        said["battery"] = bool(charge) and not cure, charge + cure or battery.status.trouble or "not read yet"
+    minutes = desk.store.free_minutes
     room = (
         f"room for {minutes // 60} hours"
         if minutes >= NEEDED_MINUTES

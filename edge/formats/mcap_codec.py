@@ -16,7 +16,17 @@ METADATA = "cotrust"
 _PLAIN: dict[str, Any] = {
     f"/{kind.__name__.lower()}": kind
     for kind in (
-        *(ev.Settings, ev.Stream, ev.Tick, ev.Detections, ev.Placement, ev.Context),
+        *(
+            ev.Settings,
+            ev.Stream,
+            ev.Delay,
+            ev.Gap,
+            ev.Charge,
+            ev.Tick,
+            ev.Detections,
+            ev.Placement,
+            ev.Context,
+        ),
         *(ev.Phase, ev.Pause, ev.Beat, ev.Baseline, ev.Head, ev.Rating, ev.Retraction, ev.Milestone),
     )
 }

@@ -78,6 +78,8 @@ def read(path: Path) -> Stored:
         return role not in rates and topic not in ("/board", "/trigno", "/tick", codec.SENT)
 
     readers: dict[str, Callable[[], Pieces]] = {}
+    gaps: dict[str, list[float]] = {}
+    starts: set[str] = set()
     tower = Tower(0)
     for event in _stored(path, wanted, notes):
         match event:
@@ -86,10 +88,13 @@ def read(path: Path) -> Stored:
             case ev.Signal():
                 rates[event.channel] = event.rate
                 readers[event.channel] = partial(_signal_pieces, path, event.channel)
+            case ev.Gap():
+                gaps.setdefault(event.source, []).append(event.seconds)
             case ev.Stream() if settings:
+                starts |= {event.started} if event.source == "trigno" else set()
                 for column, role in enumerate(units.CHANNELS[event.source]):
                     rates.setdefault(role, event.rate)
-                    readers[role] = partial(_device_pieces, path, event.source, column, settings.gsr_open)
+                    readers[role] = partial(_device_pieces, path, event.source, column)
             case ev.Rating():
                 ratings[(event.kind, event.task, event.step) if event.step and event.task else id(event)] = (
                     event
@@ -104,6 +109,11 @@ def read(path: Path) -> Stored:
     if not settings:
         raise UserError(f"{path} is cut or damaged before its first message; copy it again")
 
+    notes += [
+        f"{source} has {len(each)} gap{'s' * (len(each) > 1)}, {sum(each):.2f} s in all"
+        for source, each in gaps.items()
+    ]
+    notes += ["EMG was started by software, so Trigno's own delay is in its times"] * ("software" in starts)
     inputs = {
         role: Channel(
             channel_name(role), kind_of(role), round(rates[role], 4), UNITS[kind_of(role)], readers[role]
@@ -171,7 +181,7 @@ def _signal_pieces(path: Path, role: str) -> Pieces:
         yield event.times, event.values
 
 
-def _device_pieces(path: Path, source: str, column: int, gsr_open: float) -> Pieces:
+def _device_pieces(path: Path, source: str, column: int) -> Pieces:
     """A device's samples in units, on times that follow its clock and never step back."""
     latest, previous, last_counter = -np.inf, None, 0.0
     for stream, clock, runs in _stretches(path, source):
@@ -181,7 +191,7 @@ def _device_pieces(path: Path, source: str, column: int, gsr_open: float) -> Pie
         joined = stream is previous and first - last_counter < stream.rate
         since = (last_counter, latest) if joined else (first, max(latest, clock.time(first)))
         latest, previous, last_counter = max(since[1], clock.time(last)), stream, last
-        values = units.convert(stream, gsr_open, np.concatenate([run.rows for run in runs]))[:, column]
+        values = units.convert(stream, np.concatenate([run.rows for run in runs]))[:, column]
         yield np.interp(counters, (since[0], last), (since[1], latest)), values
 
 
@@ -189,8 +199,8 @@ def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock
     """Some seconds of arrivals at a time, with the clock as fitted at their end."""
     device: tuple[ev.Stream, DeviceClock] | None = None
     runs: list[ev.Samples] = []
-    for event in stored_events(path, lambda topic: topic in ("/stream", f"/{source}")):
-        assert isinstance(event, ev.Stream | ev.Samples)
+    for event in stored_events(path, lambda topic: topic in ("/stream", "/delay", f"/{source}")):
+        assert isinstance(event, ev.Stream | ev.Delay | ev.Samples)
         if event.source != source:
             continue
         if device and runs and (isinstance(event, ev.Stream) or event.t - runs[0].t > _PIECE_S):
@@ -198,7 +208,9 @@ def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock
             runs = []
         if isinstance(event, ev.Stream):
             device = event, DeviceClock(event.rate)
-        elif device:
+        elif device and isinstance(event, ev.Delay):
+            device[1].delay = event.seconds
+        elif device and isinstance(event, ev.Samples):
             device[1].observe(event.counter + len(event.rows) - 1, event.t)
             runs.append(event)
     if device and runs:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import BinaryIO
 
-from mcap.writer import Writer
+from mcap.writer import IndexType, Writer
 
 from edge import events as ev
 from edge.formats import mcap_codec as codec
@@ -13,8 +13,9 @@ from edge.formats.recording import About
 
 
 class RecordingWriter:
-    def __init__(self, file: BinaryIO, about: About, settings: ev.Settings) -> None:
-        self._writer = Writer(file)
+    def __init__(self, file: BinaryIO, about: About, settings: ev.Settings, indexed: bool = True) -> None:
+        """An index stays in memory to the end, and grows by 5 MB an hour with a flush every half second."""
+        self._writer = Writer(file, index_types=IndexType.ALL if indexed else IndexType.METADATA)
         self._writer.start(library="cotrust")
         self._writer.add_metadata(
             codec.METADATA, {"format": str(codec.FORMAT), "about": json.dumps(asdict(about))}

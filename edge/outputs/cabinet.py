@@ -3,17 +3,27 @@
 from collections.abc import Collection
 
 from edge.events import Event
-from edge.link import Now
+from edge.link import Now, Status
 from edge.outputs.modbus import Slave
 from edge.outputs.registers import Registers
 from edge.port import Port
 from edge.site import CabinetSite
 from edge.trust.estimate import Estimate
 
+_LATELY_S = 10.0
+# From the best sign of life to the least.
+_SIGNS = {
+    "refused": "it asks for registers that are not there; make its address and cabinet.base the same",
+    "served": "",
+    "other": "it polls another station; make its station and cabinet.station the same",
+    "bytes": "its bytes make no frame; swap A and B, or match cabinet.baud and cabinet.parity to it",
+}
+
 
 class Cabinet:
-    def __init__(self, site: CabinetSite, cautious: int, now: Now) -> None:
-        self._port = Port("cabinet", str(site.port), now, site.baud, site.parity[0].upper())
+    def __init__(self, site: CabinetSite, cautious: int, now: Now, patient: bool = False) -> None:
+        self.status = Status("cabinet")
+        self._port = Port("cabinet", str(site.port), now, patient, site.baud, site.parity[0].upper())
         self._now = now
         self._cautious = cautious
         self._registers = Registers(cautious)
@@ -24,6 +34,17 @@ class Cabinet:
 
     def descriptors(self) -> list[int]:
         return self._port.descriptors()
+
+    def diagnosis(self) -> str:
+        """Why the cabinet is not getting our registers, if it is not."""
+        if self._port.trouble or not self._slave:
+            return self._port.trouble
+        lately = [sign for sign in _SIGNS if self._now() - self._slave.heard.get(sign, -1e9) < _LATELY_S]
+        return (
+            _SIGNS[lately[0]]
+            if lately
+            else "it sends nothing; start its program, and check the A and B wires"
+        )
 
     def publish(self, estimate: Estimate) -> None:
         self._registers.estimate = estimate
@@ -37,6 +58,7 @@ class Cabinet:
 
     def poll(self, ready: Collection[int]) -> list[Event]:
         data = self._port.read(ready)
+        self.status.report(self._port.trouble)
         if not data or not self._slave:
             return []
         reply, written = self._slave.receive(data, self._now())

@@ -46,6 +46,8 @@ class Slave:
         self._echoes: bool | None = None
         self._echo_s = _ECHO_S + 11 * 12 / baud
         self._repeats = 0
+        # When each last came: bytes, another station's frame, a request refused, and one served.
+        self.heard: dict[str, float] = {}
 
     def receive(self, data: bytes, now: float) -> tuple[bytes, list[Context]]:
         """The reply to send, if any, and what the cabinet wrote.
@@ -55,10 +57,14 @@ class Slave:
         """
         reply = b""
         written: list[Context] = []
+        self.heard["bytes"] = now
         for frame, request in self._frames(data):
             reply = b""
+            if frame[0] != self._station:
+                self.heard["other"] = now
             if not self._is_echo(frame, now) and request and frame[0] in (self._station, _BROADCAST):
                 answer = self._serve(frame[1], frame[2:-2], now, written)
+                self.heard["refused" if answer[0] & 0x80 else "served"] = now
                 if frame[0] != _BROADCAST:
                     reply = frame[:1] + answer
         if reply:

@@ -22,7 +22,7 @@ class Registers:
     def read(self, now: float) -> list[int]:
         """All of them. Age is judged here, at each reply, and not when the estimate was made."""
         said = self.estimate.as_of(now, self._cautious)
-        flags = sum(_SENSOR_BITS[sensor] for sensor in said.sensors)
+        flags = sum(_SENSOR_BITS[sensor] for sensor in said.sensors if sensor not in said.impaired)
         flags |= _CAMERA_BIT * (said.blocks != NO_CAMERA) | _SIMULATED_BIT * said.simulated
         ours = [
             said.heartbeat,

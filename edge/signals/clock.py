@@ -1,11 +1,16 @@
 """Maps a device's sample counter to our time, following its drift."""
 
 from bisect import bisect_left
+from collections import deque
+from math import inf
 
 # The ADS1292R's oscillator is good to 1.5% over temperature.
 MAX_DRIFT = 0.025
 # Old arrivals count for between one and two of these, so that the fit follows a warming crystal.
 MEMORY_S = 30.0
+# The line lies among the quickest arrivals. With jitter of any shape, it is as a rule nearer to the truth
+# than so many of the latest are to it.
+_QUICKEST, _LATEST = 16, 1024
 
 Point = tuple[float, float]
 
@@ -16,12 +21,18 @@ class Clock:
     period = 1.0
     origin = 0.0
     plausible = True
+    delay = 0.0  # the part of the link's that never varies, where a trigger has shown it
+
+    @property
+    def error(self) -> float:
+        """How far off the newest sample's time may be, in seconds, a fixed delay aside."""
+        return 0.0
 
     def time(self, counter: float) -> float:
-        return self.origin + self.period * counter
+        return self.origin - self.delay + self.period * counter
 
     def counter(self, time: float) -> float:
-        return (time - self.origin) / self.period
+        return (time + self.delay - self.origin) / self.period
 
     def observe(self, counter: float, arrival: float) -> None:
         """Learn that this sample arrived then."""
@@ -39,8 +50,15 @@ class DeviceClock(Clock):
         self.period = self._nominal = 1 / rate
         self._hull: list[Point] = []
         self._next_hull: list[Point] = []
+        self._latest: deque[Point] = deque(maxlen=_LATEST)
+
+    @property
+    def error(self) -> float:
+        late = sorted(y - self.origin - self.period * x for x, y in self._latest)
+        return late[_QUICKEST] if len(late) > _QUICKEST else inf
 
     def observe(self, counter: float, arrival: float) -> None:
+        self._latest.append((counter, arrival))
         if self._next_hull and arrival - self._next_hull[0][1] > MEMORY_S:
             self._hull, self._next_hull = self._next_hull, []
         _extend(self._hull, counter, arrival)

@@ -15,19 +15,21 @@ _ECG_RAIL = 2**23 - 1
 _OPEN_US, _SHORTED_US = 0.8, 45.0
 
 
-def convert(stream: Stream, gsr_open: float, rows: NDArray[Any]) -> Floats:
+def convert(stream: Stream, rows: NDArray[Any]) -> Floats:
     """A device's rows, as a column for each of its CHANNELS."""
-    return (
-        board(rows, stream.mv_per_count, gsr_open) if stream.source == "board" else rows * stream.mv_per_count
-    )
+    return _board(stream, rows) if stream.source == "board" else rows * stream.mv_per_count
 
 
-def board(rows: NDArray[Any], mv_per_count: float, gsr_open: float) -> Floats:
+def conductance(level: Any, open_level: float) -> Any:
+    """Seeed's formula, turned into µS. Levels are shares of full scale."""
+    return 100 * (open_level - level) / (1 + 2 * level)
+
+
+def _board(stream: Stream, rows: NDArray[Any]) -> Floats:
     """Rows of ECG, GSR and flags, to rows of mV and µS."""
     ecg, gsr, flags = rows.T
-    level = gsr / wire.GSR_FULL_SCALE
-    us = 100 * (gsr_open - level) / (1 + 2 * level)  # Seeed's formula, turned into conductance
-    out = np.column_stack([ecg * mv_per_count, us])
+    us = conductance(gsr / wire.GSR_FULL_SCALE, stream.gsr_open)
+    out = np.column_stack([ecg * stream.mv_per_count, us * stream.gsr_gain])
     out[(flags & wire.ECG_UNUSABLE != 0) | (abs(ecg) >= _ECG_RAIL), 0] = np.nan
-    out[(us < _OPEN_US) | (us > _SHORTED_US), 1] = np.nan
+    out[(us < _OPEN_US) | (us > 2 * stream.gsr_open * _SHORTED_US), 1] = np.nan
     return out

@@ -8,40 +8,59 @@ from edge import bundle
 from edge.child import Child
 from edge.errors import UserError
 from edge.events import Detections, Event
-from edge.link import Now, Status
-from edge.site import PICAMERA, CameraSite
+from edge.link import Now, Patience, Status
+from edge.site import PICAMERA, Site
 
 _START_S = 20.0
-_HUNG_S = 3.0
+_HUNG_S = 1.0
 
 
 class Camera:
-    def __init__(self, site: CameraSite, now: Now) -> None:
+    child: Child
+
+    def __init__(self, site: Site, now: Now, patient: bool = False) -> None:
+        assert site.camera
         # Mistakes in the site file are said now, not found later in a log.
-        bundle.load("detector", site.detector)
-        if site.source != PICAMERA and not Path(site.source).exists():
+        bundle.load("detector", site.bundle("detector"))
+        if (source := site.camera.source) != PICAMERA and not Path(source).exists() and not patient:
             raise UserError(
-                f'camera.source {site.source} does not exist; name an image or a folder, or "{PICAMERA}"'
+                f'camera.source {source} does not exist; name an image or a folder, or "{PICAMERA}"'
             )
-        self._now = now
         self.status = Status("camera")
-        job = {"source": site.source, "number": site.number, "fps": site.fps, "detector": site.detector}
-        self.child = Child("edge.sources.camera_worker", job, now, self.status)
-        self._pictured, self._deadline = now(), now() + _START_S
+        self._site, self._now = site, now
+        self._silence = Patience(now)
+        self.lend(False)
 
     def descriptors(self) -> list[int]:
         return self.child.descriptors()
 
+    def lend(self, lent: bool) -> None:
+        """Leave the camera to another program, or take it back, with any new detector."""
+        self._lent, self.starting = lent, True
+        self._silence.reset()
+        if lent:
+            self.child.close()
+            self.status.report("another cotrust command is using it")
+            return
+        camera = self._site.camera
+        assert camera
+        job: dict[str, object] = {"source": camera.source, "number": camera.number, "fps": camera.fps}
+        job["detector"] = self._site.bundle("detector")
+        self.child = Child("edge.sources.camera_worker", job, self._now, self.status)
+        self._pictured = self._now()
+
     def poll(self, ready: Collection[int]) -> list[Event]:
+        if self._lent:
+            return []
         messages = self.child.read(ready)
         now = self._now()
-        if not self.child.process:
-            self._pictured, self._deadline = now, now + _START_S
-        elif messages:
-            self._deadline = now + _HUNG_S
-        elif now > self._deadline:
+        if messages or not self.child.process:
+            # After trouble it opens the camera anew, which takes its time.
+            self.starting = not messages or "trouble" in messages[-1]
+            self._silence.reset()
+        elif self._silence.waited() > (_START_S if self.starting else _HUNG_S):
             self.child.restart("capture hangs; restarting it. If this repeats, check the camera's cable")
-            self._deadline = now + _START_S
+            self.starting = True
 
         events: list[Event] = []
         for message in messages:
@@ -52,7 +71,7 @@ class Camera:
                 self.child.worked()
             elif "trouble" in message:
                 self.status.report(message["trouble"])
-            elif now - self._pictured > _HUNG_S:
+            elif now - self._pictured > 3 * _HUNG_S:
                 self.status.report("the image file is not changing; keep replacing it, or name its folder")
         return events
 

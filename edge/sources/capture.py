@@ -18,13 +18,22 @@ _HOLD_S = 3.0
 Frames = Iterator[tuple[float, Image.Image] | None]
 
 
-def frames(source: str, number: int) -> Frames:
+def frames(source: str, number: int, fps: float) -> Frames:
     if source == PICAMERA:
-        return _camera(number)
-    return _folder(Path(source)) if Path(source).is_dir() else _file(Path(source))
+        return _camera(number, fps)
+    return _paced(_folder(Path(source)) if Path(source).is_dir() else _file(Path(source)), fps)
 
 
-def _camera(number: int) -> Frames:
+def _paced(pictures: Frames, fps: float) -> Frames:
+    due = time.monotonic()
+    for picture in pictures:
+        yield picture
+        now = time.monotonic()
+        due = max(due + 1 / fps, now)
+        time.sleep(due - now)
+
+
+def _camera(number: int, fps: float) -> Frames:
     try:
         from picamera2 import Picamera2
     except (ImportError, ValueError) as error:  # the second is its way of refusing another numpy
@@ -37,6 +46,8 @@ def _camera(number: int) -> Frames:
     with Picamera2(number) as camera:
         # Whatever its name says, BGR888 is the format whose arrays are in R, G, B order.
         camera.configure(camera.create_video_configuration({"size": _SIZE, "format": "BGR888"}))
+        if "FrameDurationLimits" in camera.camera_controls:
+            camera.set_controls({"FrameDurationLimits": (round(1e6 / fps),) * 2})
         camera.start()
         while True:
             request = camera.capture_request()  # this can hang, and then the parent kills us

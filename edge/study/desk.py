@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,7 @@ from edge import state
 from edge.disk import Disk
 from edge.errors import UserError
 from edge.events import Floats
-from edge.formats import profile
-from edge.formats.mcap_reader import SUFFIX
-from edge.formats.profile import Profile, profiles_in
+from edge.formats.profile import Profile
 from edge.formats.recording import About
 from edge.link import Now
 from edge.names import person_key
@@ -22,15 +19,15 @@ from edge.signals.features import NAMES
 from edge.site import Site
 from edge.study import session as sessions
 from edge.study.flow import Key
-from edge.study.recorder import BYTES_A_MINUTE, RESERVE, Recorder, delete_older, free_bytes
+from edge.study.recorder import Recorder
 from edge.study.session import Session
+from edge.study.store import Store
 from edge.tower.risk import COLLAPSED
 from edge.trust.estimate import NO_CAMERA, Estimate
 from edge.windows import STEP_S
 
 _SAVE_S = 5.0
-_TIDY_S = 3600.0
-# The wall clock can jump, so a restart is taken to last no longer than this.
+# A restart is taken to last no longer than this, since after a reboot nobody knows.
 _LONGEST_BREAK_S = 3600.0
 NEEDED_MINUTES = 120
 OFF_BODY_S = 300.0
@@ -38,7 +35,7 @@ OFF_BODY_S = 300.0
 _ANY_TIME = ("pause", "resume", "pilot", "record")
 
 # Starts a fresh pipeline. Gives its settings, the devices' current streams, and what will make its estimates.
-Restart = Callable[[], tuple[ev.Settings, list[ev.Stream], About]]
+Restart = Callable[[], tuple[ev.Settings, list[ev.Stream | ev.Delay], About]]
 
 
 class Desk:
@@ -49,23 +46,24 @@ class Desk:
         self.paused, self.session = sessions.load(site.state / state.SESSION)
         self.recorder: Recorder | None = None
         self.profile: Profile | None = None  # the one in use
-        self._look_at_disk()
+        self.store = Store(site, disk)
         # Changes with each stage, so that a second tap is not taken for the next stage's.
         self.turn = round(time.time())
         self._shift = 0.0  # from the service's clock to the session's
         self._told: dict[Key, ev.Rating] = {}
         self._latest = Estimate(0.0, 0, False)
         self._stepped_back = False
-        self._saved = self._tidied = -float("inf")
+        self._saved = -float("inf")
         self._boot = _boot()
 
     def start(self) -> None:
         """Take up what was going on before a restart."""
         if (session := self.session) and session.consented:
-            away = time.time() - session.saved
+            rebooted = session.boot != self._boot
+            away = time.time() - session.saved if rebooted else time.monotonic() - session.uptime
             self._shift = session.clock + min(max(away, _SAVE_S + 1), _LONGEST_BREAK_S) - self._now()
             # A Pi has no clock of its own, so after a reboot anyone may be wearing the sensors.
-            session.off_body_s += away if away >= 0 and session.boot == self._boot else OFF_BODY_S
+            session.off_body_s += OFF_BODY_S if rebooted else away
             if session.flow.shift and session.off_body_s >= OFF_BODY_S:
                 session.baseline = {}
         self.renew()
@@ -80,11 +78,15 @@ class Desk:
         self.recorder = self.profile = None
         if session := self.session if self.session and self.session.consented else None:
             session.parts += 1
-            while self._part_path(session).exists():  # the count was not saved before a power cut
+            while self.store.part_path(
+                session.name, session.parts
+            ).exists():  # the count was not saved before a power cut
                 session.parts += 1
             about = replace(about, operator=session.operator, pilot=session.pilot, session=session.name)
             about = replace(about, started=time.time(), part=session.parts, shift=self._shift)
-            self.recorder = Recorder(self._disk, self._part_path(session), about, settings)
+            self.recorder = Recorder(
+                self._disk, self.store.part_path(session.name, session.parts), about, settings
+            )
         for stream in streams:
             self._feed(stream)
         self._feed(ev.Pause(settings.t, self.paused))
@@ -92,7 +94,8 @@ class Desk:
             self._feed(ev.Baseline(settings.t, session.baseline))
             wanted = person_key(session.operator), about.bundle
             self.profile = next(
-                (each for each in self.profiles if (person_key(each.operator), each.bundle) == wanted), None
+                (each for each in self.store.profiles if (person_key(each.operator), each.bundle) == wanted),
+                None,
             )
             if self.profile and session.flow.shift:
                 self._feed(ev.Head(settings.t, self.profile.head, self.profile.calibrated))
@@ -105,14 +108,14 @@ class Desk:
         self._save()
 
     @property
-    def free_minutes(self) -> int:
-        return max(0, self.free - RESERVE) // BYTES_A_MINUTE
+    def phase(self) -> str:
+        return self.session.flow.phase(0.0).phase if self.session and self.session.consented else "none"
 
     @property
     def missing(self) -> list[str]:
         """What is in the site file and not working, and the disk if it is too full for a session."""
         latest = self._latest
-        working = {"camera": latest.blocks != NO_CAMERA, "disk": self.free_minutes >= NEEDED_MINUTES}
+        working = {"camera": latest.blocks != NO_CAMERA, "disk": self.store.free_minutes >= NEEDED_MINUTES}
         return [
             name for name in (*self._site.inputs, "disk") if not working.get(name, name in latest.sensors)
         ]
@@ -141,14 +144,7 @@ class Desk:
             self._sign_off_if_gone()
         if now - self._saved >= _SAVE_S:
             self._save()
-            if not self._disk.behind:
-                self._disk.submit(self._look_at_disk)
-        if self._site.recording.keep_days and now - self._tidied >= _TIDY_S:
-            self._tidied = now
-            spare = session.name if session else ""
-            self._disk.submit(
-                partial(delete_older, self._site.recordings, self._site.recording.keep_days, spare)
-            )
+            self.store.refresh(now, self.session.name if self.session else "")
 
     def _move_by_itself(self, session: Session, before: Estimate, latest: Estimate) -> None:
         flow, here = session.flow, session.flow.here
@@ -170,6 +166,11 @@ class Desk:
             self._end(self.session, "close")
             self.turn += 1
             self._save()
+
+    def forget(self, operator: str) -> None:
+        """End this person's session, if it is the open one, and delete what it has recorded."""
+        if self.session and person_key(self.session.operator) == person_key(operator):
+            self._do("withdraw", {})
 
     def act(self, action: str, given: dict[str, Any]) -> None:
         """Raises UserError, and changes nothing, if it cannot be done now."""
@@ -260,29 +261,17 @@ class Desk:
         self.session = None
         self.renew()  # with nothing of this person's in it
         if action == "withdraw":
-            self._disk.submit(partial(_delete_session, self._site.recordings, session.name))
-
-    def _part_path(self, session: Session) -> Path:
-        return self._site.recordings / f"{session.name}-{session.parts}{SUFFIX}"
+            self.store.delete(session.name)
 
     def _save(self) -> None:
         self._saved = now = self._now()
         if self.session and self.session.consented:
             self.session.clock, self.session.saved = now + self._shift, time.time()
-            self.session.boot = self._boot
+            self.session.boot, self.session.uptime = self._boot, time.monotonic()
         if self.recorder:
             self.recorder.flush(now, at_once=True)  # first, so that the state never knows more than it
         self._disk.keep(self._site.state / state.SESSION, sessions.dump(self.paused, self.session))
 
-    def _look_at_disk(self) -> None:
-        self.free = free_bytes(self._site.recordings)
-        self.profiles = profiles_in(self._site.state / profile.FOLDER)
-
 
 def _boot() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-
-
-def _delete_session(folder: Path, name: str) -> None:
-    for path in folder.glob(f"*{name}-*{SUFFIX}"):
-        path.unlink()

@@ -1,25 +1,19 @@
 """Records one part of a session. The loop only gathers events; the disk's thread does the rest."""
 
-import shutil
-import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from edge.disk import Disk, create_private, rename, sync
-from edge.errors import UserError
 from edge.events import Event, Rating, Retraction, Settings
-from edge.formats.mcap_reader import SUFFIX, read_about
 from edge.formats.mcap_writer import RecordingWriter
 from edge.formats.recording import About
 from edge.link import log
+from edge.study.store import RESERVE, free_bytes
 
 # Just under four steps, so that a sync comes at least every 0.5 s.
 SYNC_S = 0.39
-# Left free for the system, and for the session's own state.
-RESERVE = 50_000_000
-BYTES_A_MINUTE = 750_000  # an upper bound
 
 
 class Recorder:
@@ -72,7 +66,7 @@ class Recorder:
             if first := self._open is None:
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 file = create_private(draft, "wb")
-                self._open = file, RecordingWriter(file, *self._head)
+                self._open = file, RecordingWriter(file, *self._head, indexed=False)
             assert self._open
             file, writer = self._open
             writer.write(events)
@@ -91,27 +85,7 @@ class Recorder:
     def _finish(self, whole: bool = True) -> None:
         if self._open:
             (file, writer), self._open = self._open, None
-            with suppress(OSError), file:  # without its index it still opens
+            with suppress(OSError), file:  # without its end it still opens
                 if whole:
                     writer.finish()
                     sync(file)
-
-
-def free_bytes(path: Path) -> int:
-    return shutil.disk_usage(next(place for place in (path, *path.parents) if place.exists())).free
-
-
-def delete_older(folder: Path, days: float, spare: str) -> None:
-    """Only our own recordings, only whole sessions, and never the one named `spare`."""
-    sessions: dict[str, list[Path]] = {}
-    for path in folder.glob(f"*{SUFFIX}"):
-        with suppress(UserError):
-            sessions.setdefault(read_about(path).session, []).append(path)
-    for name, paths in sessions.items():
-        if (
-            name not in ("", spare)
-            and time.time() - max(path.stat().st_mtime for path in paths) > days * 86400
-        ):
-            for path in paths:
-                path.unlink()
-            log.warning("deleted session %s, which is older than recording.keep_days", name)

@@ -33,6 +33,7 @@ class Session:
     baseline: dict[str, float] = field(default_factory=dict)
     off_body_s: float = 0.0
     boot: str = ""  # of the machine, when this was saved
+    uptime: float = 0.0  # which, unlike the wall clock, never jumps
 
     @classmethod
     def open(cls, operator: object, pilot: bool, plan: StudySite, shift: bool = False) -> "Session":

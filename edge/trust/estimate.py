@@ -26,6 +26,7 @@ class Estimate:
     blocks: int = NO_CAMERA
     fit: str = "unknown"
     sensors: tuple[str, ...] = ()  # the body signals in use
+    impaired: tuple[str, ...] = ()  # those of them that have lost a channel
     phase: str = "none"
     belief: tuple[float, ...] = ()  # the probability of each of the seven levels
     newest: float = -float("inf")  # when the newest sample behind it was taken

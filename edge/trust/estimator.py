@@ -86,6 +86,7 @@ class Estimator:
             ),
             fit=self._record.fit(belief),
             sensors=tuple(name for name in ("ecg", "emg", "gsr") if _GIVES[name] & used),
+            impaired=("emg",) * (not window.signals.keys() >= {"emg_left", "emg_right"}),
             belief=tuple(belief.tolist()),
         )
         return self.latest

@@ -3,3 +3,15 @@
 from collections.abc import Iterator
 
 Rows = Iterator[tuple[str, float, str]]
+
+# Each benchmark's module. Only the quick ones run unasked: the others take minutes, or need real data.
+QUICK = {
+    "live": "live",
+    "dashboard": "live",
+    "model": "models",
+    "tower": "models",
+    "replay": "files",
+    "links": "links",
+}
+BENCHMARKS = QUICK | {"convert": "files", "crash": "crash", "shift": "shift"}
+BENCHMARKS |= dict.fromkeys(("beats", "maus", "realism"), "real")

@@ -40,7 +40,11 @@ def live(seconds: float) -> Rows:
         yield "cabinet polls missed", report.missed, f"of {report.answered + report.missed}"
         for name, spent in _cpu_s(service).items():
             yield f"processor, {name}", 100 * (spent - before[name]) / seconds, "% of a core"
-        yield "peak memory, all three processes", sum(map(_peak_mb, _processes(service).values())), "MB"
+        yield (
+            "peak memory, all three processes",
+            sum(memory_mb(pid, "VmHWM") for pid in processes(service).values()),
+            "MB",
+        )
         assert service.desk.recorder
         yield (
             "recording",
@@ -98,11 +102,11 @@ def _run(service: Service, seconds: float) -> tuple[list[float], int]:
     return delays, steps
 
 
-def _processes(service: Service) -> dict[str, int]:
-    assert service.camera and service.camera.child.process and service.dashboard.child.process
+def processes(service: Service) -> dict[str, int]:
+    assert service.sensors.camera and service.sensors.camera.child.process and service.dashboard.child.process
     return {
         "service": os.getpid(),
-        "camera": service.camera.child.process.pid,
+        "camera": service.sensors.camera.child.process.pid,
         "web server": service.dashboard.child.process.pid,
     }
 
@@ -111,9 +115,9 @@ def _cpu_s(service: Service) -> dict[str, float]:
     return {
         name: sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
         / 1e9
-        for name, pid in _processes(service).items()
+        for name, pid in processes(service).items()
     }
 
 
-def _peak_mb(pid: int) -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
+def memory_mb(pid: int, kind: str) -> float:
+    return int(re.findall(kind + r":\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6

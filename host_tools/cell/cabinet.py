@@ -3,6 +3,7 @@
 It shares no code with the Pi's slave, so that neither can hide the other's mistake.
 """
 
+import select
 import struct
 import threading
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from host_tools.cell.script import Script
 _STATION, _BASE = 1, 0x1000
 _MOST = 12  # registers that the cabinet reads at once
 _POLL_S = 0.1
+_PATIENCE_S = 0.25
 
 
 def with_crc(frame: bytes) -> bytes:
@@ -28,30 +30,53 @@ def with_crc(frame: bytes) -> bytes:
 
 
 class VirtualCabinet:
-    def __init__(self, port: Path) -> None:
-        self._port = serial.Serial(str(port), 115200, timeout=0.25)
+    def __init__(self, port: Path, script: Script, now: Callable[[], float]) -> None:
         self.answered = 0
         self.missed = 0  # since the first answer
         self.registers: tuple[int, ...] = ()
+        self._port = serial.Serial(str(port), 115200, timeout=0)
+        self._script, self._now = script, now
+        self._asked, self._length, self._reply = b"", 0, b""
+        self._due = 0.0
 
-    def poll(self, script: Script, now: Callable[[], float], stop: threading.Event) -> None:
-        while not stop.wait(_POLL_S - now() % _POLL_S):
-            if reply := self._ask(struct.pack(">BBHH", _STATION, 4, _BASE, _MOST), 5 + 2 * _MOST):
-                self.registers = struct.unpack(f">{_MOST}h", reply[3:-2])
-                self.answered += 1
-                script.follow(PHASES[self.registers[10]], now())
-                moment = script.moment(now())
-                step = len(moment.blocks)
-                context = (step, 2 - step % 2, -1, -1, moment.failures)
-                self._ask(struct.pack(">BBHHB5h", _STATION, 16, _BASE + 16, 5, 10, *context), 8)
-            elif self.answered and not stop.is_set():
-                self.missed += 1
+    def serve(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            select.select([self._port] if self._asked else [], [], [], max(0.0, self._due - self._now()))
+            self.turn()
+
+    def turn(self) -> bool:
+        """Returns whether it has sent a request."""
+        before = self._asked
+        self._converse()
+        return bool(self._asked) and self._asked != before
+
+    def _converse(self) -> None:
+        now = self._now()
+        if not self._asked:
+            if now >= self._due:
+                self._ask(struct.pack(">BBHH", _STATION, 4, _BASE, _MOST), 5 + 2 * _MOST)
+            return
+        self._reply += self._port.read(self._length - len(self._reply))
+        if len(self._reply) < self._length and now < self._due:
+            return
+        asked, self._asked, self._due = self._asked, b"", now + _POLL_S - now % _POLL_S
+        if asked[1] != 4:
+            return
+        if len(self._reply) < self._length or self._reply != with_crc(asked[:2] + self._reply[2:-2]):
+            self.missed += bool(self.answered)
+            return
+        self.registers = struct.unpack(f">{_MOST}h", self._reply[3:-2])
+        self.answered += 1
+        self._script.follow(PHASES[self.registers[10]], now)
+        moment = self._script.moment(now)
+        step = len(moment.blocks)
+        context = (step, 2 - step % 2, -1, -1, moment.failures)
+        self._ask(struct.pack(">BBHHB5h", _STATION, 16, _BASE + 16, 5, 10, *context), 8)
 
     def close(self) -> None:
         self._port.close()
 
-    def _ask(self, request: bytes, length: int) -> bytes:
+    def _ask(self, request: bytes, length: int) -> None:
         self._port.reset_input_buffer()
         self._port.write(with_crc(request))
-        reply = self._port.read(length)
-        return reply if len(reply) == length and reply == with_crc(request[:2] + reply[2:-2]) else b""
+        self._asked, self._length, self._reply, self._due = request, length, b"", self._now() + _PATIENCE_S

@@ -1,32 +1,117 @@
-"""The virtual camera: an image file that is replaced five times a second."""
+"""The virtual camera: an image file that is replaced ten times a second, or a sensor behind picamera2."""
 
 import io
+import select
+import shutil
+import socket
+import tempfile
 import threading
 from collections.abc import Callable
-from itertools import cycle
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from host_tools.cell.script import Script
+from host_tools.sim.construction import Block
 from host_tools.sim.render import Scene, View
 
 VIEW = View(size=(640, 480), block_px=38.0, centre_x=320.0, table_y=440.0)
-_FRAME_S = 0.2
+MODULES = Path(__file__).with_name("modules")
+_FRAME_S = 0.1
 _ROOM = 3  # the draw that gives the cell its wall, light and blocks
 
 
-def film(path: Path, script: Script, now: Callable[[], float], stop: threading.Event) -> None:
-    scene = Scene(VIEW, np.random.default_rng(_ROOM))
-    draft = path.with_suffix(".new")
-    shown = None
-    while not stop.is_set():
-        if (moment := script.moment(now())) is not shown:
-            # Two takes of a still scene, which differ by their noise, keep the cell cheap to run.
-            takes = [io.BytesIO(), io.BytesIO()]
-            for take in takes:
-                scene.draw(moment.blocks)[0].save(take, "JPEG", quality=90)
-            shown, frames = moment, cycle(takes)
-        draft.write_bytes(next(frames).getvalue())
-        draft.replace(path)
-        stop.wait(_FRAME_S - 0.02)  # a little ahead of its reader, who then never finds the same frame twice
+class _Camera:
+    """Two takes of a still scene, which differ by their noise, keep it cheap to run."""
+
+    def __init__(self, script: Script, now: Callable[[], float]) -> None:
+        self.faults: set[str] = set()
+        self._script, self._now = script, now
+        self._scene = Scene(VIEW, np.random.default_rng(_ROOM))
+        self._frames = 0
+
+    def _shot(self) -> tuple[tuple[Block, ...], int]:
+        self._frames += 1
+        return tuple(self._script.moment(self._now()).blocks), self._frames % 2
+
+    def _draw(self, blocks: tuple[Block, ...]) -> Image.Image:
+        return self._scene.draw(list(blocks))[0]
+
+
+class FileCamera(_Camera):
+    def __init__(self, path: Path, script: Script, now: Callable[[], float]) -> None:
+        super().__init__(script, now)
+        self._path = path
+        self._jpeg = lru_cache(2)(self._encode)
+        self.turn()
+
+    def serve(self, stop: threading.Event) -> None:
+        while not stop.wait(0.8 * _FRAME_S):  # a little ahead of its reader, who then always finds a new one
+            self.turn()
+
+    def turn(self) -> None:
+        if "camera-gone" in self.faults:
+            self.close()
+        elif "camera-hung" not in self.faults:
+            (draft := self._path.with_suffix(".new")).write_bytes(self._jpeg(*self._shot()))
+            draft.replace(self._path)
+
+    def close(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def _encode(self, blocks: tuple[Block, ...], take: int) -> bytes:
+        self._draw(blocks).save(file := io.BytesIO(), "JPEG", quality=90)
+        return file.getvalue()
+
+
+class PiCamera(_Camera):
+    """For stepped time: `turn` hands over a frame when one is due, and waits until it has been dealt with."""
+
+    def __init__(self, script: Script, now: Callable[[], float]) -> None:
+        super().__init__(script, now)
+        self._folder = Path(tempfile.mkdtemp(prefix="cotrust-camera-"))
+        self.address = self._folder / "socket"
+        self._listener: socket.socket | None = None
+        self._client: socket.socket | None = None
+        self._hung: list[socket.socket] = []
+        self._names: dict[object, bytes] = {}
+        self._due = 0.0
+        self.turn()
+
+    def turn(self) -> None:
+        if "camera-gone" in self.faults:
+            self._disconnect()
+            return
+        if not self._listener:
+            self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            self._listener.bind(str(self.address))
+            self._listener.listen()
+        if self._now() < self._due:
+            return
+        self._due = max(self._due + _FRAME_S, self._now())
+        if "camera-hung" in self.faults and self._client:  # that capture never returns
+            self.faults.remove("camera-hung")
+            self._hung, self._client = [self._client], None
+        if select.select([self._listener], [], [], 0)[0]:
+            self._client = self._listener.accept()[0]
+            self._client.recv(1)
+        if self._client:
+            if (shot := self._shot()) not in self._names:
+                np.save(path := self._folder / f"{len(self._names)}.npy", np.asarray(self._draw(shot[0])))
+                self._names[shot] = bytes(path)
+            with suppress(ConnectionError):
+                self._client.send(self._names[shot])
+                self._client.recv(1)
+
+    def close(self) -> None:
+        self._disconnect()
+        shutil.rmtree(self._folder)
+
+    def _disconnect(self) -> None:
+        self.address.unlink(missing_ok=True)
+        for link in filter(None, (self._listener, self._client, *self._hung)):
+            link.close()
+        self._listener, self._client, self._hung = None, None, []

@@ -5,27 +5,32 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
-from host_tools.cell import camera, terminal
+from edge.link import log
 from host_tools.cell.board import VirtualBoard
 from host_tools.cell.cabinet import VirtualCabinet
+from host_tools.cell.camera import FileCamera, PiCamera
+from host_tools.cell.faults import injected
+from host_tools.cell.line import Line
 from host_tools.cell.plan import Plan
 from host_tools.cell.script import Script
 from host_tools.cell.terminal import Terminal
 from host_tools.cell.trigno import VirtualTrigno
 from host_tools.formats.files import open_recording
 
+_FAULT_S, _CALM_S = 4.0, 12.0
 _SITE = """\
 # The virtual cell's devices. They exist while the cell is running.
 simulated = {simulated}
 state = "state"
 
 [board]
-port = "board"
+port = "ttyACM0"
 {trigno}
 [camera]
-source = "camera.jpg"
+source = "{camera}"
 
 [dashboard]
 port = 0 # any that is free
@@ -42,52 +47,53 @@ emg_port = {0.emg_port}
 
 
 class Cell:
-    def __init__(self, folder: Path, plan: Plan) -> None:
+    def __init__(self, folder: Path, plan: Plan, now: Callable[[], float] | None = None) -> None:
+        """With `now`, time is stepped: no device has a thread, and each catches up in `turn`."""
         self.script = script = Script(
             plan.seed, open_recording(plan.replay, plan.choices) if plan.replay else None
         )
         self.site, self.robot = folder / "site.toml", folder / "robot"
         self.cabinet: VirtualCabinet | None = None
-        self.start = time.monotonic()
+        self.trigno: VirtualTrigno | None = None
+        start = time.monotonic()
+        self.now = now or (lambda: time.monotonic() - start)
         self._stop = threading.Event()
         self._failure: Exception | None = None
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        picture = folder / "camera.jpg"
         with ExitStack() as stack:
-            # These go at the end, so that the folder can be used again. Recordings stay.
-            for path in (self.site, picture):
-                stack.callback(path.unlink, missing_ok=True)
-            usb, near, far = (
-                stack.enter_context(closing(Terminal(folder / n))) for n in ("board", "cabinet", "robot")
+            # All but the recordings go at the end, so that the folder can be used again.
+            stack.callback(self.site.unlink, missing_ok=True)
+            self.line = Line(
+                *(stack.enter_context(closing(Terminal(folder / name))) for name in ("cabinet", "robot"))
             )
-            board = stack.enter_context(closing(VirtualBoard(usb, self.start, plan.micropython)))
-            jobs: list[Callable[[threading.Event], None]] = [
-                partial(board.feed, script),
-                partial(terminal.join, near, far),
-                partial(camera.film, picture, script, self.now),
-            ]
-            trigno = None
+            self.board = stack.enter_context(
+                closing(VirtualBoard(folder, script, plan, self.now, None if now else start))
+            )
+            self.camera = (
+                PiCamera(script, self.now) if now else FileCamera(folder / "camera.jpg", script, self.now)
+            )
+            stack.callback(self.camera.close)
             if "emg_left" in script.taps:
                 muscles = partial(script.signals, ("emg_left", "emg_right"))
-                trigno = stack.enter_context(closing(VirtualTrigno(muscles, self.now)))
-                jobs.append(trigno.serve)
+                self.trigno = stack.enter_context(closing(VirtualTrigno(muscles, self.now)))
+                self.board.on_pulse = self.trigno.trigger
             if plan.poll:
-                self.cabinet = stack.enter_context(closing(VirtualCabinet(self.robot)))
-                jobs.append(partial(self.cabinet.poll, script, self.now))
-
-            picture.touch()
-            for job in jobs:
-                thread = threading.Thread(target=self._work, args=[job], daemon=True)
-                thread.start()
-                stack.callback(thread.join)
-            stack.callback(self._stop.set)
-            while not picture.stat().st_size:
-                self.check()
-                time.sleep(0.01)
+                self.cabinet = stack.enter_context(closing(VirtualCabinet(self.robot, script, self.now)))
+            if isinstance(self.camera, FileCamera):
+                devices = (self.board, self.line, self.camera, self.trigno, self.cabinet)
+                for job in (
+                    *(device.serve for device in devices if device),
+                    partial(self._break, plan.faults),
+                ):
+                    thread = threading.Thread(target=self._work, args=[job], daemon=True)
+                    thread.start()
+                    stack.callback(thread.join)
+                stack.callback(self._stop.set)
             # Last, so that whoever waits for this file finds everything else ready.
             text = _SITE.format(
                 simulated='"devices"' if plan.replay else "true",
-                trigno=_TRIGNO.format(trigno) if trigno else "",
+                trigno=_TRIGNO.format(self.trigno) if self.trigno else "",
+                camera="picamera2" if now else "camera.jpg",
             )
             (draft := self.site.with_suffix(".new")).write_text(text)
             draft.replace(self.site)
@@ -99,13 +105,32 @@ class Cell:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def now(self) -> float:
-        return time.monotonic() - self.start
+    def turn(self, camera: bool = True) -> None:
+        self.board.turn()
+        if camera:
+            self.camera.turn()
+        self.answer()
+
+    def answer(self) -> None:
+        """What takes no time: Trigno's replies, and the cabinet's side of a conversation."""
+        if self.trigno:
+            self.trigno.turn(0)
+        self.line.turn(0)
+        if self.cabinet and self.cabinet.turn():
+            self.line.turn(0)
 
     def check(self) -> None:
         """Raise what went wrong in a device, if anything has."""
         if self._failure:
             raise self._failure
+
+    def _break(self, faults: tuple[str, ...], stop: threading.Event) -> None:
+        for fault in cycle(faults):
+            if stop.wait(_CALM_S):
+                return
+            log.warning("cell: %s", fault)
+            with injected(self, fault):
+                stop.wait(_FAULT_S)
 
     def _work(self, job: Callable[[threading.Event], None]) -> None:
         try:

@@ -1,6 +1,6 @@
 """A Trigno Control Utility on loopback, from what its public clients show of the protocol.
 
-Not modelled: hardware triggers, the auxiliary and legacy ports, and radio delay.
+Not modelled: the stop trigger, and the auxiliary and legacy ports.
 """
 
 import random
@@ -8,6 +8,7 @@ import re
 import select
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -28,8 +29,15 @@ class VirtualTrigno:
         native_rows: int = 17,
         first_index: int = 1,
         clock_error: float = 0.0002,
+        delay: float = 0.0,
     ) -> None:
-        """`muscles` gives mV at some times, a column a sensor. `columns` is each slot's place in a row."""
+        """`muscles` gives mV at some times, a column a sensor. `columns` is each slot's place in a row.
+
+        `delay` is the time that a row takes from the skin to the socket.
+        """
+        self.faults: set[str] = set()
+        self.on_rows: Callable[[Floats, Floats], None] = lambda times, volts: None
+        self._delay, self._armed = delay, False
         self._muscles, self._now = muscles, now
         self._columns = columns or {1: 0, 2: 1}
         self._native_rows, self._first_index = native_rows, first_index
@@ -47,9 +55,23 @@ class VirtualTrigno:
 
     def serve(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            self.turn(0.1)
+            self.turn(0.02)
+
+    def trigger(self, t: float) -> None:
+        """The start trigger's input rose."""
+        if self._armed:
+            self._armed, self._next_frame = False, t + self._frame_s + self._delay
 
     def turn(self, timeout: float) -> None:
+        if "trigno-gone" in self.faults:
+            self.close()
+        elif not self._listeners:
+            self._listeners = [
+                socket.create_server(("127.0.0.1", port)) for port in (self.command_port, self.emg_port)
+            ]
+        if self.faults & {"trigno-gone", "trigno-hung"}:
+            time.sleep(timeout)
+            return
         if self._next_frame is not None:
             timeout = min(timeout, max(0.0, self._next_frame - self._now()))
         for link in select.select([*self._listeners, *self._commands], [], [], timeout)[0]:
@@ -58,12 +80,14 @@ class VirtualTrigno:
             else:
                 self._accept(link)
         while self._next_frame is not None and self._next_frame <= self._now():
-            self._send_frame(self._next_frame)
+            self._send_frame(self._next_frame - self._delay)
             self._next_frame += self._frame_s
 
     def close(self) -> None:
         for link in (*self._listeners, *self._commands, *self._readers):
             link.close()
+        self._listeners, self._commands, self._readers = [], {}, []
+        self._master, self._next_frame, self._armed = None, None, False
 
     def _accept(self, listener: socket.socket) -> None:
         link, _ = listener.accept()
@@ -103,7 +127,8 @@ class VirtualTrigno:
             if link is not self._master:
                 return "CANNOT COMPLETE"
             free = command == "START" and self._settings["TRIGGER START"] == "OFF"
-            self._next_frame, self._held = self._now() + self._frame_s if free else None, b""
+            self._next_frame = self._now() + self._frame_s + self._delay if free else None
+            self._armed, self._held = command == "START" and not free, b""
             return "OK"
         if command == "MASTER":
             self._master = link
@@ -127,9 +152,12 @@ class VirtualTrigno:
 
     def _send_frame(self, end: float) -> None:
         count = self._rows()
-        mv = self._muscles(end - self._frame_s * np.arange(count)[::-1] / count)
+        times = end - self._frame_s * np.arange(count, 0, -1) / count
+        volts = np.nan_to_num(self._muscles(times)).clip(-_RANGE_MV, _RANGE_MV) / 1000
+        volts[:, 0] *= "emg-silent" not in self.faults
+        self.on_rows(times, volts)
         rows = np.zeros((count, 16), "<f4" if self._settings["ENDIAN"] == "LITTLE" else ">f4")
-        rows[:, list(self._columns.values())] = np.nan_to_num(mv).clip(-_RANGE_MV, _RANGE_MV) / 1000
+        rows[:, list(self._columns.values())] = volts
         # TCP cuts anywhere: here, somewhere in the last row, whose rest goes with the next frame.
         data = self._held + rows.tobytes()
         cut = len(data) - self._random.randrange(64)

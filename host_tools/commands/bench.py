@@ -4,18 +4,18 @@ import json
 from argparse import Namespace
 from importlib import import_module
 
-# Each benchmark's module. The slow ones take minutes or need real data, and run only when they are named.
-_MODULES = {"live": "live", "dashboard": "live", "model": "models", "tower": "models", "replay": "files"}
-_SLOW = {"convert": "files", "crash": "crash", "beats": "real", "maus": "real", "realism": "real"}
+from host_tools.bench import BENCHMARKS, QUICK
 
 
 def run(options: Namespace) -> None:
-    for name, module in (_MODULES | _SLOW).items():
-        if name not in (options.only or _MODULES):
+    for name, module in BENCHMARKS.items():
+        if name not in (options.only or QUICK):
             continue
         if not options.json:
             print(name if module == "real" else f"{name} (simulated input)", flush=True)
         measure = getattr(import_module(f"host_tools.bench.{module}"), name)
-        for what, value, unit in measure(options.seconds) if module == "live" else measure():
+        for what, value, unit in measure(
+            *{"live": [options.seconds], "shift": [options.hours]}.get(module, [])
+        ):
             row = {"bench": name, "what": what, "value": round(float(value), 3), "unit": unit}
             print(json.dumps(row) if options.json else f"  {what:50} {round(value, 3):8g} {unit}", flush=True)

@@ -7,11 +7,11 @@ import segno
 
 from edge.dashboard.access import ROLES, saved_access
 from edge.errors import UserError
-from edge.site import read_site
+from host_tools.sites import site_of
 
 
 def run(options: Namespace) -> None:
-    state = read_site(options.config).state
+    state = site_of(options.config).state
     if not (access := saved_access(state)):
         raise UserError(f"{state} holds no dashboard's tokens yet; start cotrust run once, as this user")
     if options.json:

@@ -27,7 +27,7 @@ def run(options: Namespace) -> None:
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise UserError("nothing was erased; answer y, or add --yes")
     if not options.dry_run:
-        erase(held, state)
+        erase(held, options.operator, state)
 
     found = {
         "would_erase" if options.dry_run else "erased": held.files,

@@ -3,7 +3,7 @@
 import os
 import select
 import signal
-import sys
+import socket
 import time
 from contextlib import closing
 
@@ -13,11 +13,13 @@ from PIL import Image
 
 from edge.errors import UserError
 from edge.events import Samples, Stream
-from edge.site import CameraSite, TrignoSite
+from edge.site import CameraSite, Site, TrignoSite
 from edge.sources.board import Board, BoardProtocol
 from edge.sources.camera import Camera
-from edge.sources.trigno import MV_PER_COUNT, Rows, Trigno
+from edge.sources.trigno import Trigno
+from edge.sources.trigno_protocol import MV_PER_COUNT, Rows
 from firmware import wire
+from host_tools.bench.links import greeting
 from host_tools.cell.camera import VIEW
 from host_tools.cell.terminal import Terminal
 from host_tools.cell.trigno import VirtualTrigno
@@ -33,13 +35,12 @@ class Time:
         return self.now
 
 
+def camera_of(site, now):
+    return Camera(Site(None, camera=site), now)
+
+
 def poll(source, wait=0.0):
     return source.poll(select.select(source.descriptors(), [], [], wait)[0])
-
-
-def ready_for(start, version=wire.VERSION):
-    ((_, token, _, _),) = wire.Decoder().feed(start)
-    return wire.pack(wire.READY, token, 403_333, version << 12 | 125)
 
 
 def samples(*counters):
@@ -52,7 +53,9 @@ def runs(events):
 
 def test_board_leftovers_from_before_the_handshake_are_ignored():
     protocol = BoardProtocol()
-    old, new = ready_for(protocol.start()), ready_for(protocol.start())
+    old = greeting(protocol.start())
+    protocol.receive(samples(69), 0)
+    new = greeting(protocol.start())
     events = protocol.receive(samples(70)[5:] + old + samples(71) + new + samples(0, 1), 0)
     assert [type(event) for event in events] == [Stream, Samples]
     assert runs(events) == [(0, 2)]
@@ -60,20 +63,35 @@ def test_board_leftovers_from_before_the_handshake_are_ignored():
 
 def test_board_a_corrupt_frame_is_dropped_counted_and_left_as_a_gap():
     protocol = BoardProtocol()
-    data = ready_for(protocol.start()) + samples(0, 1) + samples(2)[:-1] + b"?" + samples(3, 3, 4)
+    data = greeting(protocol.start()) + samples(0, 1) + samples(2)[:-1] + b"?" + samples(3, 4)
     assert runs(protocol.receive(data, 0)) == [(0, 2), (3, 2)]
     assert protocol.decoder.dropped == 1
 
 
 def test_board_the_counter_runs_on_past_its_wrap():
     protocol, top = BoardProtocol(), wire.COUNTER_MASK
-    events = protocol.receive(ready_for(protocol.start()) + samples(top // 2, top, 0, 1), 0)
+    events = protocol.receive(greeting(protocol.start()) + samples(*range(0, top, 1 << 23), top, 0, 1), 0)
     assert runs(events)[-1] == (top, 3)
+
+
+@pytest.mark.parametrize("lost", [slice(0, 17), slice(17, 34), slice(0, 34)])
+def test_board_a_restart_whose_greeting_is_lost_is_never_taken_for_the_old_stream(lost):
+    protocol = BoardProtocol()
+    again = bytearray(greeting(start := protocol.start()))
+    protocol.receive(bytes(again) + samples(*range(20)), 0)
+    assert protocol.start() == start  # which a board that is streaming passes over
+    del again[lost]
+    assert protocol.receive(bytes(again) + samples(*range(40)), 0) == []
+    assert protocol.start() != start
+
+
+def test_board_is_never_sent_a_ctrl_c():
+    assert not any(3 in BoardProtocol().start() for _ in range(2000))
 
 
 def test_board_other_firmware_is_refused():
     protocol = BoardProtocol()
-    assert protocol.receive(ready_for(protocol.start(), version=9) + samples(0), 0) == []
+    assert protocol.receive(greeting(protocol.start(), version=9) + samples(0), 0) == []
     assert "version 9" in protocol.fault
 
 
@@ -86,7 +104,7 @@ def test_board_comes_back_after_it_is_unplugged(tmp_path, caplog):
                 while not select.select([usb.far], [], [], 0.05)[0]:
                     clock.now += 0.5
                     poll(board)
-                os.write(usb.far, ready_for(os.read(usb.far, wire.SIZE)) + samples(0))
+                os.write(usb.far, greeting(os.read(usb.far, wire.SIZE)) + samples(0))
                 assert runs(eventually(lambda: poll(board))) == [(0, 1)]
             assert poll(board, 1) == []
             assert board.descriptors() == []
@@ -148,8 +166,9 @@ def test_trigno_is_taken_up_again_after_it_hangs(caplog):
     with closing(server), closing(source):
         stream(clock, server, source, 0.5)
         poll(source, 0.05)
-        clock.now += 3
-        assert poll(source) == []
+        for _ in range(6):
+            clock.now += 0.2
+            assert poll(source) == []
         events = stream(clock, server, source, 1.5)
     assert isinstance(events[0], Stream)
     assert runs(events)[0][0] == 0
@@ -160,35 +179,10 @@ def test_trigno_that_is_not_running_is_said_once(caplog):
     clock = Time()
     server, source = trigno_pair(clock)
     server.close()
-    for clock.now in range(8):
+    for clock.now in range(20):
         assert poll(source, 0.05) == []
     (said,) = caplog.messages
     assert "start the Trigno Control Utility" in said
-
-
-PICAMERA2 = '''
-import os, time
-import numpy as np
-from PIL import Image
-
-class Picamera2:
-    """With the traps of the real one: its colour order, and buffers that run out."""
-    lent = 0
-    global_camera_info = staticmethod(lambda: [{"Num": 0}])
-    def __init__(self, number): pass
-    def __enter__(self): return self
-    def __exit__(self, *_): pass
-    def create_video_configuration(self, main): return main
-    def configure(self, main): self.order = {"BGR888": 1, "RGB888": -1}[main["format"]]
-    def start(self): self.pixels = np.asarray(Image.open(os.environ["SCENE"]))[..., :: self.order].copy()
-    def capture_request(self):
-        self.lent += 1
-        while self.lent > 6: time.sleep(1)
-        return self
-    def release(self): self.lent -= 1
-    def make_array(self, name): return self.pixels
-    def get_metadata(self): return {"SensorTimestamp": time.monotonic_ns() - 30_000_000}
-'''
 
 
 @pytest.fixture
@@ -199,19 +193,9 @@ def scene(tmp_path):
     return tmp_path / "images/a.png"
 
 
-def test_camera_through_picamera2(tmp_path, scene, monkeypatch):
-    (tmp_path / "picamera2.py").write_text(PICAMERA2)
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
-    monkeypatch.setenv("SCENE", str(scene))
-    with closing(Camera(CameraSite(fps=30), time.monotonic)) as camera:
-        frames = [eventually(lambda: poll(camera))[0] for _ in range(8)]
-    assert {len(frame.boxes) for frame in frames} == {2}
-    assert all(frame.taken < frame.t - 0.029 for frame in frames)
-
-
 def test_camera_that_hangs_is_killed_and_replaced(scene, caplog):
     clock = Time()
-    with closing(Camera(CameraSite(source=scene.parent), clock)) as camera:
+    with closing(camera_of(CameraSite(source=scene.parent), clock)) as camera:
         eventually(lambda: poll(camera))
         hung = camera.child.process
         hung.send_signal(signal.SIGSTOP)
@@ -229,7 +213,7 @@ def test_camera_that_hangs_is_killed_and_replaced(scene, caplog):
 )
 def test_camera_trouble_is_said_and_gives_no_detections(scene, caplog, source, said):
     Image.new("RGB", (64, 48), (9, 9, 9)).save(scene)
-    with closing(Camera(CameraSite(source=source or scene.parent), time.monotonic)) as camera:
+    with closing(camera_of(CameraSite(source=source or scene.parent), time.monotonic)) as camera:
         assert eventually(lambda: poll(camera) or said in caplog.text) is True
 
 
@@ -251,3 +235,19 @@ def test_trigno_is_started_afresh_after_it_loses_rows():
         assert sum(isinstance(event, Stream) for event in stream(clock, server, source, 3)) == 1
         lost = 1
         assert sum(isinstance(event, Stream) for event in stream(clock, server, source, 4)) == 1
+
+
+def test_trigno_a_host_that_is_unknown_is_said_and_asked_for_again(monkeypatch, caplog):
+    clock, known = Time(), []
+
+    def look_up(name):
+        if not known:
+            raise socket.gaierror
+        return known[0]
+
+    monkeypatch.setattr(socket, "gethostbyname", look_up)
+    server, source = trigno_pair(clock)
+    with closing(server), closing(source):
+        eventually(lambda: stream(clock, server, source, 0.1) or "is unknown" in caplog.text)
+        known.append("127.0.0.1")
+        assert eventually(lambda: stream(clock, server, source, 0.5))[0].started == "software"

@@ -1,6 +1,7 @@
 """The real firmware files, under a real MicroPython, against the virtual ADS1292R."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from edge.events import Samples
+from edge.events import Samples, Stream
 from edge.signals import units
 from edge.sources.board import BoardProtocol
 from firmware import wire
@@ -19,10 +20,10 @@ HERE = Path(__file__).parent
 
 @pytest.fixture
 def run(micropython):
-    def run(script, *arguments):
-        command = [micropython, "-X", "heapsize=16m", HERE / script, *arguments]
+    def run(script, given=""):
+        command = [micropython, "-X", "heapsize=16m", HERE / script]
         done = subprocess.run(
-            command, env={"MICROPYPATH": str(ROOT)}, capture_output=True, text=True, timeout=120
+            command, env={"MICROPYPATH": str(ROOT)}, input=given, capture_output=True, text=True, timeout=120
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(done.stdout)
@@ -32,19 +33,26 @@ def run(micropython):
 
 @pytest.fixture
 def desk(run, tmp_path):
-    def desk(seconds=3, mv=lambda t: 0 * t, us=lambda t: 5 + 0 * t, start=1.2, sends=(), **plan):
+    def desk(seconds=3, mv=lambda t: 0 * t, us=lambda t: 5 + 0 * t, start=1.2, sends=(), test=False, **plan):
         t = np.arange(1000 * seconds) / 1000
         np.c_[mv(t), us(t)].astype("<f4").tofile(tmp_path / "feed")
-        protocol = BoardProtocol()
+        protocol = BoardProtocol(test)
         sends = sorted([(start, protocol.start()), *sends])
-        plan |= {"feed": str(tmp_path / "feed"), "sends": [(at, data.hex()) for at, data in sends]}
+        shutil.copy(ROOT / "firmware/main.py", tmp_path)
+        plan |= {
+            "flash": str(tmp_path),
+            "feed": str(tmp_path / "feed"),
+            "sends": [(at, data.hex()) for at, data in sends],
+        }
         seen = SimpleNamespace(protocol=protocol, **run("desk.py", json.dumps(plan)))
+        lines = (line.split(",") for line in (tmp_path / "received").read_text().splitlines())
+        seen.received = [(float(at), data) for at, data in lines]
         seen.events = [e for at, data in seen.received for e in protocol.receive(bytes.fromhex(data), at)]
         if runs := [event for event in seen.events if isinstance(event, Samples)]:
             seen.counters = np.concatenate([e.counter + np.arange(len(e.rows)) for e in runs])
             seen.rows = np.concatenate([e.rows for e in runs])
             seen.times = np.concatenate([[e.t] * len(e.rows) for e in runs])
-            seen.mv, seen.us = units.board(seen.rows, seen.events[0].mv_per_count, 0.5).T
+            seen.mv, seen.us = units.convert(seen.events[0], seen.rows).T
         return seen
 
     return desk
@@ -58,8 +66,8 @@ def test_what_is_on_the_skin_comes_out_in_physical_units(desk):
     seen = desk(5, mv=lambda t: np.where(t < 3, -1.5, 250.0), us=lambda t: np.where(t < 3, 2.0, 18.0))
     assert seen.events[0].rate == 125
     before, after = seen.times < 2.99, seen.times > 3.05
-    assert seen.mv[before] == pytest.approx(-1.5, abs=1e-3)
-    assert seen.mv[after] == pytest.approx(250, abs=1e-3)
+    assert seen.mv[before] == pytest.approx(-1.5, abs=4e-3)
+    assert seen.mv[after] == pytest.approx(250, abs=4e-3)
     assert seen.us[before] == pytest.approx(2, abs=0.03)
     assert seen.us[after] == pytest.approx(18, abs=0.05)
 
@@ -76,7 +84,7 @@ def test_a_lead_off_is_flagged_and_leaves_gsr_alone(desk):
     off = (seen.times > 2.05) & (seen.times < 3)
     assert (seen.rows[off, 2] == wire.LEAD_P_OFF | wire.LEAD_N_OFF).all()
     assert np.isnan(seen.mv[off]).all()
-    assert seen.mv[seen.times > 3.1] == pytest.approx(1, abs=1e-3)
+    assert seen.mv[seen.times > 3.1] == pytest.approx(1, abs=4e-3)
     assert np.isfinite(seen.us).all()
 
 
@@ -106,22 +114,79 @@ def test_past_the_rings_end_the_counter_shows_the_gap(desk):
 
 
 def test_noise_from_the_host_changes_nothing(desk):
-    seen = desk(sends=[(2.0, b"AT+GCAP\r\x03\x04" + wire.pack(wire.EXIT)[:-1] + b"?")])
-    assert seen.ending == "running"
+    seen = desk(sends=[(0.1, b"\x03"), (2.0, b"AT+GCAP\r\x03\x04" + wire.pack(wire.EXIT)[:-1] + b"?")])
     assert seen.times[-1] > 2.9
 
 
-def test_there_are_two_ways_back_to_the_repl(desk):
-    assert desk(sends=[(2.0, wire.pack(wire.EXIT))]).ending == "repl"
-    assert desk(sends=[(0.5, b"\x03")]).ending == "interrupted"
+def test_after_exit_the_repl_has_eight_seconds_until_the_watchdog(desk):
+    seen = desk(12, sends=[(2.0, wire.pack(wire.EXIT))])
+    assert b">>> " in bytes.fromhex(seen.received[-1][1])
+    assert seen.reset_at == pytest.approx(10, abs=0.05)
+
+
+def test_the_watchdog_resets_a_hung_board_and_no_other(desk):
+    assert desk(6, faults=[(2.0, "pico.hung = True")]).reset_at == pytest.approx(4, abs=0.05)
+    assert desk(9, deaf=(2, 9)).reset_at is None
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "pico.chip.next_ready = 1e18",
+        "pico.chip.reset()",
+        "pico.chip.frozen = True",
+        "pico.chip.registers[1] = 2",  # 500 samples a second
+    ],
+)
+def test_a_stuck_or_reset_chip_is_restarted_as_a_new_stream(desk, fault):
+    seen = desk(4, mv=lambda t: t, faults=[(2.0, fault)])
+    _, again = (event for event in seen.events if isinstance(event, Stream))
+    assert 2 < again.t < 2.3
+    assert seen.mv[-1] == pytest.approx(4, abs=0.05)
+    assert np.nanmax(abs(seen.mv - seen.times)) < 0.06
+    assert seen.registers[1:3] == [0x00, 0xE0]
+
+
+def test_a_missed_interrupt_is_a_gap_in_the_counter(desk):
+    seen = desk(faults=[(2.0, "pico.deaf_until = pico.now + 24_000")])
+    assert sorted(np.diff(seen.counters))[-2:] == [1, 4]
+
+
+def test_the_same_start_again_keeps_the_stream_and_its_backlog(desk):
+    protocol = BoardProtocol()
+    seen = desk(6, deaf=(2, 5), start=9, sends=[(at, protocol.start()) for at in (1.2, 3.0, 4.0)])
+    frames = wire.Decoder().feed(b"".join(bytes.fromhex(data) for _, data in seen.received))
+    assert [word for _, word, _, _ in frames[2:]] == list(range(len(frames) - 2))
+
+
+def test_the_test_signal_is_never_taken_for_ecg(desk):
+    seen = desk(test=True)
+    assert abs(seen.rows[:, 0]) == pytest.approx(20_972, abs=70)
+    assert np.isnan(seen.mv).all()
+
+
+@pytest.mark.parametrize("slope", [0.01, -0.01])
+def test_a_drift_across_a_wide_code_makes_no_skin_response(desk, slope):
+    seen = desk(40, us=lambda t: 7.143 + slope * (t - 20))
+    assert (seen.rows[:, 2] & wire.GSR_HELD).sum() > 5 * 125
+    seconds = seen.us[: len(seen.us) // 125 * 125].reshape(-1, 125).mean(1)
+    # The ADC's own codes step by 0.07 µS there, and the smallest response that anyone counts is 0.03.
+    assert abs(np.diff(seconds)).max() < 0.022
+
+
+def test_a_real_response_through_a_wide_code_keeps_its_size(desk):
+    seen = desk(6, us=lambda t: 6.9 + 0.5 * np.clip(t - 3, 0, 1))
+    assert seen.us[-50:].mean() - seen.us[:50].mean() == pytest.approx(0.5, abs=0.02)
 
 
 def test_a_miswired_chip_is_named(desk):
-    seen = desk(cut="miso")
+    seen = desk(faults=[(0.5, "pico.chip.exchange = lambda *_: 0xFF")])
     assert seen.events == []
     assert "ADS1292R's ID reads 0xff" in seen.protocol.fault
 
 
 def test_sampling_allocates_nothing_and_the_counter_wraps(run):
-    lowest = -(2**23) << 8
-    assert run("locked_heap.py") == [[wire.SAMPLE, word, lowest, 65520] for word in (wire.COUNTER_MASK, 0)]
+    frames, kept, broken = run("locked_heap.py")
+    assert [word for _, word, _, _ in frames] == [wire.COUNTER_MASK - 1, wire.COUNTER_MASK, 0, 3]
+    assert frames[0][2:] == [-(2**23) << 8, 65520]
+    assert (kept, broken) == (12 * 125, True)

@@ -28,6 +28,8 @@ function showHealth(health) {
     const className = good === false ? "warn" : good && name !== "disk" ? "good" : "soft";
     Object.assign($(`${name}-health`), { className, textContent: name === "disk" ? `Disk: ${text}` : text });
   }
+  const [charged, charge] = health.battery ?? [];
+  Object.assign($("battery"), { hidden: !charge, className: charged ? "pill" : "pill live", textContent: `Battery: ${charge}` });
 }
 
 function showRecording(study) {

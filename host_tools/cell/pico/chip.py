@@ -1,10 +1,11 @@
 """An ADS1292R at the level of its pins and registers, written from the datasheet's facts.
 
 It is as strict as the chip: what breaks a timing or a mode is ignored, without complaint.
-Not modelled: respiration, single shots, offset calibration, standby, and noise.
+Not modelled: respiration, single shots, offset calibration and standby.
 """
 
 from math import isnan
+from random import getrandbits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,10 +31,12 @@ class Chip:
         self._selected = False
         self._heard: list[int] = []
         self._last_byte = 0.0
-        self._reset()
+        self.reset()
 
-    def _reset(self) -> None:
+    def reset(self) -> None:
         self.registers = bytearray(_RESET_VALUES)
+        self.frozen = False  # a fault: it goes on offering its last frame
+        self.counts = 0
         self.next_ready = NEVER
         self._streaming = True  # RDATAC
         self._reference_at = NEVER
@@ -45,10 +48,10 @@ class Chip:
             return
         held = now - self._low_since
         if self._awake_at == NEVER or held > 4000:  # from power-down
-            self._reset()
+            self.reset()
             self._awake_at = now + 32_000
         elif held >= 7.8:
-            self._reset()
+            self.reset()
             self._awake_at = max(self._awake_at, now + 35)
 
     def select_pin(self, level: int, now: float) -> None:
@@ -74,6 +77,12 @@ class Chip:
             return self.registers[address] if address < 12 else 0
         return 0
 
+    def stream(self, count: int, now: float) -> bytes:
+        """As `exchange` would give for that many zeros, while it is streaming."""
+        return (self._frame if self._selected and self._streaming and now >= self._awake_at else bytes(9))[
+            :count
+        ]
+
     def _obey(self, command: list[int], now: float) -> None:
         opcode = command[0]
         if opcode == 0x11:
@@ -83,7 +92,7 @@ class Chip:
         elif opcode == 0x10:
             self._streaming = True
         elif opcode == 0x06:
-            self._reset()
+            self.reset()
             self._awake_at = now + 70
         elif opcode == 0x08:
             self.next_ready = now + 4 * self._period()
@@ -101,10 +110,13 @@ class Chip:
         """Finish the conversion that is due. An unread frame is overwritten."""
         now = self.next_ready
         self.next_ready += self._period()
+        if self.frozen:
+            return
         mv = self._skin.ecg(now, 8 >> (self.registers[_CONFIG1] & 7))
         sensed = self.registers[_LOFF_SENS] & 0x0C if self.registers[_CONFIG2] & 0x40 else 0
         status = 0xC00000 | (sensed << 15 if isnan(mv) else 0)
-        words = (status, self._counts(0, 0.0, now), self._counts(1, mv, now))
+        self.counts = self._counts(1, mv, now)
+        words = (status, self._counts(0, 0.0, now), self.counts)
         self._frame = b"".join([(word & 0xFFFFFF).to_bytes(3, "big") for word in words])
 
     def _counts(self, channel: int, mv: float, now: float) -> int:
@@ -116,7 +128,10 @@ class Chip:
             return 0
         if isnan(mv) or now < self._reference_at:
             return _RAIL
-        return max(-_RAIL - 1, min(_RAIL, round(mv * _GAINS[setting >> 4 & 7] / reference_mv * _RAIL)))
+        noise = getrandbits(7) - 64  # ±3 µV: its own and the electrodes'
+        return max(
+            -_RAIL - 1, min(_RAIL, round(mv * _GAINS[setting >> 4 & 7] / reference_mv * _RAIL) + noise)
+        )
 
     def _period(self) -> float:
         return 8000 / (1 << (self.registers[_CONFIG1] & 7)) / self._speed

@@ -9,45 +9,57 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
 RATE = 1000
-RECORD = "<ff"  # mV and µS; NaN where the electrodes are off
+# A record is two floats, mV and µS, with NaN where the electrodes are off.
 _KEPT = 24
-# The RP2040's ADC has four codes that are some nine times too wide (erratum E11).
-_WIDE_CODES = (512, 1536, 2560, 3584)
+# The RP2040's ADC has four codes, 512 and each 1024 on, that are some nine times too wide (erratum E11).
 _WIDE_BY = 8.5
 
 
 class Skin:
-    def __init__(self, feed: "BinaryIO") -> None:
+    def __init__(self, feed: "BinaryIO", first: int = 0) -> None:
+        """`first` is the number of the feed's first record."""
+        self.lead_off = False
+        # The Grove module: its reading off the skin, how far off its resistors are, and one in place of skin.
+        self.trim, self.gain = 0.5, 1.0
+        self.ohms: float | None = None
         self._feed = feed
-        self._read = 0
+        self._read = first
+        self._level = 2048.0
+        self._kernels: dict[int, list[float]] = {}
         self._mv = [0.0] * _KEPT
-        self._us = 0.0
 
     def advance(self, now: float) -> None:
         """Catch up with a time in microseconds. Raises EOFError when the feed ends."""
-        while self._read <= now * RATE // 1_000_000:
-            record = self._feed.read(8)
-            if len(record) < 8:
-                raise EOFError
-            mv, self._us = struct.unpack(RECORD, record)
-            self._mv.pop(0)
-            self._mv.append(mv)
-            self._read += 1
+        if (count := int(now * RATE // 1_000_000) + 1 - self._read) <= 0:
+            return
+        records = self._feed.read(8 * count)
+        if len(records) < 8 * count:
+            raise EOFError
+        values = list(struct.unpack(f"<{2 * count}f", records))
+        self._mv = (self._mv + values[::2])[-_KEPT:]
+        self._read += count
+        us = self.gain * (1e6 / self.ohms if self.ohms else 0.0 if isnan(values[-1]) else values[-1])
+        self._level = 4096 * (100 * self.trim - us) / (100 + 2 * us)
 
     def ecg(self, now: float, period_ms: int) -> float:
         """Through the converter's sinc³ filter: three moving averages, each one sample period long."""
         self.advance(now)
-        width = max(1, period_ms)
-        values = self._mv[2 - 3 * width :]
-        for _ in range(3):
-            values = [sum(values[at : at + width]) / width for at in range(len(values) - width + 1)]
-        return values[0]
+        if period_ms not in self._kernels:
+            width, kernel = max(1, period_ms), [1.0]
+            for _ in range(3):
+                kernel = [
+                    sum(kernel[max(0, at - width) : at]) / width for at in range(1, len(kernel) + width)
+                ]
+            self._kernels[period_ms] = kernel
+        kernel = self._kernels[period_ms]
+        return (
+            float("nan") if self.lead_off else sum([a * b for a, b in zip(kernel, self._mv[-len(kernel) :])])
+        )
 
     def gsr_code(self) -> int:
-        """What the ADC makes of a Grove GSR module that is trimmed to half scale."""
-        us = 0.0 if isnan(self._us) else self._us
-        level = 4096 * (50 - us) / (100 + 2 * us) + (getrandbits(8) + getrandbits(8) - 255) / 100
-        for code in _WIDE_CODES:
-            if abs(level - code) < _WIDE_BY / 2:
-                return code
-        return max(0, min(4095, round(level)))
+        """What the ADC makes of the Grove module's output."""
+        noise = getrandbits(16)
+        level = self._level + ((noise >> 8) + (noise & 255) - 255) / 100
+        if abs(level % 1024 - 512) < _WIDE_BY / 2:
+            level = level // 1024 * 1024 + 512
+        return 0 if level < 0 else 4095 if level > 4095 else int(level + 0.5)

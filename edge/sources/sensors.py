@@ -1,0 +1,69 @@
+"""All the sources of a site, as one."""
+
+from collections.abc import Collection
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from edge.disk import Disk
+from edge.events import Delay, Event, Stream
+from edge.link import Now, Source
+from edge.site import Site
+from edge.sources.battery import Battery
+from edge.sources.board import Board
+from edge.sources.camera import Camera
+from edge.sources.gaps import Gaps
+from edge.sources.trigger import Trigger
+from edge.sources.trigno import Trigno
+
+# A board that was just plugged in is streaming by then, and can start Trigno.
+_BOARD_START_S = 1.5
+
+
+class Sensors:
+    def __init__(self, site: Site, now: Now, disk: Disk, patient: bool) -> None:
+        self.by_name: dict[str, Source] = {}
+        self.board: Board | None = None
+        self.camera: Camera | None = None
+        self.battery: Battery | None = None
+        self._now = now
+        self._watchers: list[Gaps | Trigger] = [Gaps()]
+        self._streams: dict[str, list[Stream | Delay]] = {}
+        with ExitStack() as stack:
+            pulse = None
+            if site.board:
+                self.board = stack.enter_context(closing(Board(str(site.board.port), now, patient)))
+                self._watchers.append(trigger := Trigger(self.board))
+                self.by_name["board"], pulse = self.board, trigger.pulse
+            if site.trigno:
+                self.by_name["trigno"] = stack.enter_context(closing(Trigno(site.trigno, now, pulse)))
+            if site.camera:
+                self.by_name["camera"] = self.camera = stack.enter_context(
+                    closing(Camera(site, now, patient))
+                )
+            if site.battery:
+                self.by_name["battery"] = self.battery = Battery(site.battery, now, disk.submit)
+            self._open = stack.pop_all()
+
+    def descriptors(self) -> list[int]:
+        return [descriptor for source in self.by_name.values() for descriptor in source.descriptors()]
+
+    def poll(self, ready: Collection[int]) -> list[Event]:
+        events: list[Event] = []
+        for name, source in self.by_name.items():
+            if name == "trigno" and self.board and not self._streams and self._now() < _BOARD_START_S:
+                continue
+            for event in source.poll(ready):
+                events += [event, *(more for watcher in self._watchers for more in watcher.watch(event))]
+        for event in events:
+            if isinstance(event, Stream):
+                self._streams[event.source] = [event]
+            elif isinstance(event, Delay):
+                self._streams[event.source].append(event)
+        return events
+
+    def streams(self, t: float) -> list[Stream | Delay]:
+        """What a fresh pipeline has to be told of the devices."""
+        return [replace(event, t=t) for events in self._streams.values() for event in events]
+
+    def close(self) -> None:
+        self._open.close()

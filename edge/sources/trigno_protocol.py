@@ -1,0 +1,90 @@
+"""What the Trigno Control Utility is asked, and how its rows are read. No I/O."""
+
+from collections.abc import Generator
+from contextlib import suppress
+
+import numpy as np
+
+from edge.events import Event, Samples
+
+SLOTS = 16
+_ROW = 4 * SLOTS
+# Its floats are volts, but always whole steps of its converter. Kept as those, they record in half the space.
+MV_PER_COUNT = 11 / 65535
+
+
+class TrignoError(Exception):
+    """The server is not what we need. Its text is the cause and the cure."""
+
+
+class Rows:
+    """Cuts the data port's bytes into rows, and picks out the two muscles."""
+
+    def __init__(self, starts: dict[int, int], left: int, right: int) -> None:
+        """`starts` is each paired slot's start index, as the server gives it."""
+        self._starts = starts
+        self._slots = left, right
+        self._columns: list[int] = []
+        self._rest = b""
+        self.counter = 0
+
+    def receive(self, data: bytes, t: float) -> list[Event]:
+        data = self._rest + data
+        count = len(data) // _ROW
+        self._rest = data[count * _ROW :]
+        if not count:
+            return []
+        rows = np.frombuffer(data, "<f4", count * SLOTS).reshape(count, SLOTS)
+        if not self._columns and rows.any():
+            self._columns = self._find_columns(set(np.flatnonzero(rows.any(0)).tolist()))
+        picked = rows[:, self._columns] if self._columns else np.zeros((count, 2))
+        self.counter += count
+        picked[~(abs(picked) < 1)] = 0  # NaN and nonsense, as a sensor that is off
+        counts = np.rint(picked * (1000 / MV_PER_COUNT)).astype(np.int32)
+        return [Samples(t, "trigno", self.counter - count, counts)]
+
+    def _find_columns(self, live: set[int]) -> list[int]:
+        # Clients disagree on whether start indices count from 0 or 1, so see which fits the data.
+        indices = set(self._starts.values())
+        bases = [
+            base for base in (1, 0) if all(0 <= self._starts[slot] - base < SLOTS for slot in self._slots)
+        ]
+        if not bases:
+            raise TrignoError("the sensors' data is not among the 16 EMG columns; pair them in lower slots")
+        fits = {base: len(live & {at - base for at in indices}) for base in bases if base <= min(indices)}
+        best = [base for base, count in fits.items() if count == max(fits.values())]
+        # While it could be either, one muscle might pass for the other, so there is no data yet.
+        return [self._starts[slot] - best[0] for slot in self._slots] if len(best) == 1 else []
+
+
+def set_up(left: int, right: int, arm: bool) -> Generator[str, str, tuple[float, Rows]]:
+    """The commands that ready the server, each given its reply. Returns the rate and the row reader."""
+    if (yield "MASTER?") == "NO":
+        yield "MASTER"  # a connection of ours that died may still hold it
+    yield "STOP"
+    if (yield "ENDIAN LITTLE") != "OK":
+        raise TrignoError("the server refuses its settings; stop any other program that is using it")
+    # Each sensor's own rate, which for the paper's is 1259.26 Hz.
+    for setting in (
+        "BACKWARDS COMPATIBILITY OFF",
+        f"TRIGGER START {'ON' if arm else 'OFF'}",
+        "TRIGGER STOP OFF",
+    ):
+        _ = yield setting
+    starts = {}
+    for slot in range(1, SLOTS + 1):
+        if (yield f"SENSOR {slot} PAIRED?") == "YES":
+            starts[slot] = int(_number((yield f"SENSOR {slot} STARTINDEX?")))
+        elif slot in (left, right):
+            raise TrignoError(f"no sensor is paired in slot {slot}; pair one, or set trigno.left and right")
+    samples, interval = _number((yield "MAX SAMPLES EMG?")), _number((yield "FRAME INTERVAL?"))
+    if not (interval > 0 and 400 <= samples / interval <= 10_000):
+        raise TrignoError(f"{samples:g} samples in {interval:g} s is not raw EMG; change the sensors' mode")
+    return samples / interval, Rows(starts, left, right)
+
+
+def _number(reply: str) -> float:
+    with suppress(ValueError):
+        if np.isfinite(number := float(reply.replace(",", "."))):  # Windows may write a decimal comma
+            return number
+    raise TrignoError(f"got {reply[:40]!r} for a number; check trigno.command_port")

@@ -1,0 +1,1 @@
+"""Setting up a board: finding it, flashing it, its self-test and its GSR calibration."""

@@ -1,0 +1,1 @@
+"""What deploy.sh runs and installs on a Pi."""

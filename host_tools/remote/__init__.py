@@ -1,0 +1,1 @@
+"""Pull and push: a conversation with `cotrust remote` on the Pi, through one ssh connection."""
