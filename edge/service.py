@@ -38,9 +38,18 @@ class Service:
     """Use it as a context manager, and call `turn` for as long as it should run."""
 
     def __init__(
-        self, site: Site, clock: Now = time.monotonic, wait: Wait = wait_readable, patient: bool = False
+        self,
+        site: Site,
+        clock: Now = time.monotonic,
+        wait: Wait = wait_readable,
+        patient: bool = False,
+        mute: bool = False,
     ) -> None:
-        """A `patient` one starts without the devices that are missing, and waits for them."""
+        """A `patient` one starts without the devices that are missing, and waits for them.
+
+        A `mute` one is on trial. Its heartbeat stands still, so the cabinet takes nothing from it.
+        """
+        self._mute = mute
         self._watch = BundleWatch(site)
         self._trust = self._watch.newest
         start = clock()
@@ -63,7 +72,9 @@ class Service:
             self._control = own(Control(site.state, self._answer))
             self.desk.start()
             # A robot that is waiting out a questionnaire must go on waiting.
-            self._cabinet.publish(replace(self.pipeline.estimator.latest, phase=self.desk.phase))
+            self._cabinet.publish(
+                replace(self.pipeline.estimator.latest, phase="prep" if mute else self.desk.phase)
+            )
             self._open = stack.pop_all()
 
     def __enter__(self) -> "Service":
@@ -86,7 +97,8 @@ class Service:
 
         tick = Tick(self.now())
         if estimates := self.pipeline.feed(tick):
-            self._cabinet.publish(estimates[-1])  # of a backlog, only the newest is sent
+            if not self._mute:
+                self._cabinet.publish(estimates[-1])  # of a backlog, only the newest is sent
             if self.desk.recorder:
                 self.desk.recorder.add(tick)  # one that fires no step changes nothing
         for event in self._cabinet.poll(ready):

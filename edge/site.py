@@ -35,6 +35,7 @@ class TrignoSite:
     emg_port: int = _key(int, 50043, (1, 65535))
     left: int = _key(int, 1, (1, 16))
     right: int = _key(int, 2, (1, 16))
+    first_column: int | None = _key(int, None, (0, 1))
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from time import ticks_diff, ticks_us
 
 from micropython import const
 
-from firmware import wire
+from firmware import gsr, wire
 from firmware.ads1292r import ADS1292R, FRAME_SIZE, RAIL
-from firmware.gsr import Gsr
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,10 +25,10 @@ _MOST_BAD = const(12)
 class Sampler:
     """Only the interrupt moves `_head` and only the main loop moves `_tail`, so there is no lock."""
 
-    def __init__(self, chip: ADS1292R, ready: "Pin", gsr: "ADC", trigger: "Pin") -> None:
+    def __init__(self, chip: ADS1292R, ready: "Pin", adc: "ADC", trigger: "Pin") -> None:
         self._chip = chip
         self._ready = ready
-        self._gsr = Gsr(gsr)
+        self._adc = adc
         self._trigger = trigger
         self._frame = bytearray(FRAME_SIZE)
         self._counters = array("i", bytes(4 * _SLOTS))
@@ -103,7 +102,7 @@ class Sampler:
             flags |= wire.BAD_STATUS
         self._bad = self._bad + 1 if flags & wire.BAD_STATUS else 0
         self._broken = self._bad >= _MOST_BAD
-        skin = self._gsr.read()
+        skin = gsr.read(self._adc)
 
         at = self._head
         after = (at + 1) % _SLOTS
@@ -111,5 +110,5 @@ class Sampler:
             self._counters[at] = self._counter
             self._ecg[at] = ecg
             self._skin[at] = skin
-            self._flags[at] = flags | (wire.GSR_HELD if self._gsr.held else 0)
+            self._flags[at] = flags | (wire.WIDE_CODE if gsr.at_wide_code(skin) else 0)
             self._head = after

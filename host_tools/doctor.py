@@ -14,8 +14,10 @@ from edge import RELEASE, bundle, control, runtime, state
 from edge.control import Message
 from edge.errors import UserError
 from edge.link import log
+from edge.outputs.cabinet import IDLE
 from edge.service import Service
 from edge.site import Site
+from edge.study import session
 from host_tools.board.probe import self_test
 
 OK, NOTE, FAULT = "ok", "note", "fault"
@@ -62,7 +64,14 @@ def examine(site: Site) -> Iterator[Check]:
 
 def settled(site: Site) -> Message | None:
     """The running service's status, once it has had time to hear every sensor."""
-    while (status := control.ask(site.state)) and status["uptime"] < _SETTLE_S:
+    until = time.monotonic() + _SETTLE_S
+    while (status := control.ask(site.state)) and (
+        status["uptime"] < _SETTLE_S
+        or (
+            any(said.startswith(("filling", "another")) for _, said in status["health"].values())
+            and time.monotonic() < until
+        )
+    ):
         time.sleep(0.2)
     return status
 
@@ -90,15 +99,20 @@ def _release(status: Message) -> tuple[str, str]:
 
 
 def _trial(site: Site) -> Message:
-    """With a state of its own, so that it records nothing and takes up no session."""
+    """With a state of its own, so that it records nothing and takes up no session. A pause holds."""
     level = log.level
     log.setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
         with suppress(FileNotFoundError):  # the cabinet is never told more than it was last
             shutil.copy(site.state / state.ADVICE, scratch)
+        Path(scratch, state.SESSION).write_bytes(
+            session.dump(session.load(site.state / state.SESSION)[0], None)
+        )
         Path(scratch, "models").symlink_to(site.pushed_bundle("trust").parent)
         recording = replace(site.recording, folder=site.recordings, keep_days=None)
-        with Service(replace(site, state=Path(scratch), recording=recording), patient=True) as service:
+        with Service(
+            replace(site, state=Path(scratch), recording=recording), patient=True, mute=True
+        ) as service:
             while service.now() < _SETTLE_S:
                 service.turn()
             log.setLevel(level)
@@ -123,7 +137,11 @@ def _links(site: Site, status: Message) -> Iterator[Check]:
     working = (
         "it polls our registers" if site.cabinet.protocol == "modbus" else "lines are sent; it never answers"
     )
-    yield Check("cabinet", FAULT if status["cabinet"] else OK, status["cabinet"] or working)
+    yield Check(
+        "cabinet",
+        OK if not status["cabinet"] else NOTE if status["cabinet"] == IDLE else FAULT,
+        status["cabinet"] or working,
+    )
     yield Check(
         "dashboard",
         FAULT if status["dashboard"] else OK,

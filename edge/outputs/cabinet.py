@@ -11,6 +11,7 @@ from edge.site import CabinetSite
 from edge.trust.estimate import Estimate
 
 _LATELY_S = 10.0
+IDLE = "it has polled, and not lately; its program may be between moves, or stopped"
 # From the best sign of life to the least.
 _SIGNS = {
     "refused": "it asks for registers that are not there; make its address and cabinet.base the same",

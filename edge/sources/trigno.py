@@ -53,6 +53,8 @@ class Trigno:
                 f"no link to {self._site.host} ({error.strerror or error}); "
                 "start the Trigno Control Utility there"
             )
+            if self._address.done():
+                self._look_up()  # it may have another address by now
         self.close()
         self._wait(_RETRY_S)
         return []
@@ -67,7 +69,7 @@ class Trigno:
         self._command = self._data = None
 
     def _look_up(self) -> None:
-        """On a thread, since it can block, and again while it fails: the network may come up after us."""
+        """On a thread, since it can block, and again after each failure: the network may come up after us."""
         self._address: Future[str] = Future()
 
         def look(address: Future[str]) -> None:
@@ -118,7 +120,7 @@ class Trigno:
             self._look_up()
             raise TrignoError(f"the host {self._site.host!r} is unknown; set trigno.host to its IP address")
         self._command = self._connect(self._site.command_port)
-        self._script = set_up(self._site.left, self._site.right, self._arm)
+        self._script = set_up(self._site.left, self._site.right, self._arm, self._site.first_column)
         self._asked, self._text = "", b""
         self._wait(_REPLY_S)
 

@@ -1,6 +1,6 @@
 """What the Trigno Control Utility is asked, and how its rows are read. No I/O."""
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import suppress
 
 import numpy as np
@@ -20,8 +20,16 @@ class TrignoError(Exception):
 class Rows:
     """Cuts the data port's bytes into rows, and picks out the two muscles."""
 
-    def __init__(self, starts: dict[int, int], left: int, right: int) -> None:
-        """`starts` is each paired slot's start index, as the server gives it."""
+    def __init__(
+        self,
+        starts: dict[int, int],
+        left: int,
+        right: int,
+        idle: Collection[int] = (),
+        first: int | None = None,
+    ) -> None:
+        """`starts` is each slot's start index, as the server gives it. It counts from `first`, if that is known."""
+        self._idle, self._bases = idle, (1, 0) if first is None else (first,)
         self._starts = starts
         self._slots = left, right
         self._columns: list[int] = []
@@ -45,19 +53,25 @@ class Rows:
 
     def _find_columns(self, live: set[int]) -> list[int]:
         # Clients disagree on whether start indices count from 0 or 1, so see which fits the data.
-        indices = set(self._starts.values())
+        indices = {start for slot, start in self._starts.items() if slot not in self._idle} or {
+            *self._starts.values()
+        }
         bases = [
-            base for base in (1, 0) if all(0 <= self._starts[slot] - base < SLOTS for slot in self._slots)
+            base
+            for base in self._bases
+            if all(0 <= self._starts[slot] - base < SLOTS for slot in self._slots)
         ]
         if not bases:
             raise TrignoError("the sensors' data is not among the 16 EMG columns; pair them in lower slots")
         fits = {base: len(live & {at - base for at in indices}) for base in bases if base <= min(indices)}
-        best = [base for base, count in fits.items() if count == max(fits.values())]
+        best = [base for base, count in fits.items() if count == max(fits.values())] or bases
         # While it could be either, one muscle might pass for the other, so there is no data yet.
         return [self._starts[slot] - best[0] for slot in self._slots] if len(best) == 1 else []
 
 
-def set_up(left: int, right: int, arm: bool) -> Generator[str, str, tuple[float, Rows]]:
+def set_up(
+    left: int, right: int, arm: bool, first: int | None = None
+) -> Generator[str, str, tuple[float, Rows]]:
     """The commands that ready the server, each given its reply. Returns the rate and the row reader."""
     if (yield "MASTER?") == "NO":
         yield "MASTER"  # a connection of ours that died may still hold it
@@ -71,16 +85,19 @@ def set_up(left: int, right: int, arm: bool) -> Generator[str, str, tuple[float,
         "TRIGGER STOP OFF",
     ):
         _ = yield setting
-    starts = {}
+    starts, idle = {}, set()
     for slot in range(1, SLOTS + 1):
         if (yield f"SENSOR {slot} PAIRED?") == "YES":
-            starts[slot] = int(_number((yield f"SENSOR {slot} STARTINDEX?")))
+            if (yield f"SENSOR {slot} ACTIVE?") == "NO":  # in its cradle
+                idle.add(slot)
+            if slot in (left, right) or slot not in idle:
+                starts[slot] = int(_number((yield f"SENSOR {slot} STARTINDEX?")))
         elif slot in (left, right):
             raise TrignoError(f"no sensor is paired in slot {slot}; pair one, or set trigno.left and right")
     samples, interval = _number((yield "MAX SAMPLES EMG?")), _number((yield "FRAME INTERVAL?"))
     if not (interval > 0 and 400 <= samples / interval <= 10_000):
         raise TrignoError(f"{samples:g} samples in {interval:g} s is not raw EMG; change the sensors' mode")
-    return samples / interval, Rows(starts, left, right)
+    return samples / interval, Rows(starts, left, right, idle, first)
 
 
 def _number(reply: str) -> float:

@@ -26,7 +26,7 @@ from firmware import settings, wire
 from host_tools.board import pins as wiring
 
 _SOURCE = Path(firmware.__file__).parent
-_OLDEST = (1, 20)
+_OLDEST = (1, 24)  # before it, a short write to USB went unreported, and idle() could sleep for ever
 _MPY = 6
 _BACK_S = 15.0
 
@@ -41,7 +41,7 @@ def copy_firmware(port: str, changed: dict[str, int], say: Callable[[str], None]
         board.exec("import os, sys")
         version, mpy = board.eval("(sys.implementation.version[:3], getattr(sys.implementation, '_mpy', 0))")
         if version < _OLDEST:
-            raise TooOldError("the board's MicroPython is older than 1.20; give a new one with --uf2")
+            raise TooOldError("the board's MicroPython is older than 1.24; give a new one with --uf2")
         pins, names = settings.PINS.copy(), board.eval("os.listdir()")
         if settings.PINS_FILE in names:
             with suppress(ValueError):

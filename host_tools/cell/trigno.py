@@ -35,6 +35,7 @@ class VirtualTrigno:
 
         `delay` is the time that a row takes from the skin to the socket.
         """
+        self.idle: set[int] = set()  # slots whose sensors are paired, and in their cradle
         self.faults: set[str] = set()
         self.on_rows: Callable[[Floats, Floats], None] = lambda times, volts: None
         self._delay, self._armed = delay, False
@@ -135,6 +136,8 @@ class VirtualTrigno:
             return "NEW MASTER"
         if asked := re.fullmatch(r"SENSOR (\d+) (PAIRED|ACTIVE|STARTINDEX)\?", command):
             column = self._columns.get(int(asked[1]))
+            if asked[2] == "ACTIVE" and int(asked[1]) in self.idle:
+                return "NO"
             if asked[2] != "STARTINDEX":
                 return "NO" if column is None else "YES"
             return "CANNOT COMPLETE" if column is None else str(column + self._first_index)
@@ -155,6 +158,7 @@ class VirtualTrigno:
         times = end - self._frame_s * np.arange(count, 0, -1) / count
         volts = np.nan_to_num(self._muscles(times)).clip(-_RANGE_MV, _RANGE_MV) / 1000
         volts[:, 0] *= "emg-silent" not in self.faults
+        volts *= [slot not in self.idle for slot in self._columns]
         self.on_rows(times, volts)
         rows = np.zeros((count, 16), "<f4" if self._settings["ENDIAN"] == "LITTLE" else ">f4")
         rows[:, list(self._columns.values())] = volts

@@ -82,7 +82,7 @@ def _step(probe: Probe, task: str, shown: Callable[[float], str], wrong: Callabl
         trouble = wrong(float(levels.mean()))
         if levels.std() > _STEADY:
             trouble = "It is not steady; keep your hands off the electrodes"
-        elif not trouble and (rows[:, 2] & wire.GSR_HELD).any():
+        elif not trouble and (rows[:, 2] & wire.WIDE_CODE).any():
             raise UserError("that resistor falls on one of the ADC's wide codes; use another, such as 100k")
         if not trouble:
             return float(levels.mean())

@@ -1,6 +1,7 @@
 """cotrust flash"""
 
 import json
+import os
 import sys
 import time
 from argparse import Namespace
@@ -66,8 +67,9 @@ def _install(options: Namespace, site: Site | None, say: Callable[[str], None]) 
     say(f"Installing MicroPython on {drive}.")
     uf2.install(options.uf2, drive)
     return _wait_for(
-        lambda: board_port(options.port, site),
-        "the board has not come back; plug it in again, and run this again",
+        # udev takes a moment to make it ours.
+        lambda: port if (port := board_port(options.port, site)) and os.access(port, os.W_OK) else None,
+        "the board has not come back as a port of yours; run this again",
     )
 
 

@@ -5,6 +5,7 @@ local STATION = 1 -- as in the Pi's site file
 local BASE = 0x1000
 local CAUTIOUS = 50 -- percent of the programmed speed
 local ALLOW_SIMULATED = false -- true only at a desk, with the virtual cell and nobody near the robot
+local START_WITHOUT_PI = false -- true lets the first move go, at CAUTIOUS, before the Pi has answered
 local SHORT_CALLS = false -- true for controller V3.7, whose Modbus calls name no station
 
 local PERSON, ROBOT, UNKNOWN = 1, 2, -1
@@ -28,7 +29,7 @@ local RANGES = {
 
 -- Keep these up to date in your task. The Pi is told them before each move.
 local context = { step = UNKNOWN, who = UNKNOWN, tool_speed = UNKNOWN, distance = UNKNOWN, failures = UNKNOWN }
-local advice, phase = CAUTIOUS, NO_SESSION
+local advice, phase = CAUTIOUS, START_WITHOUT_PI and NO_SESSION or UNKNOWN
 
 local function write_context()
   local values = { context.step, context.who, context.tool_speed, context.distance, context.failures }
@@ -119,4 +120,7 @@ for step = 1, 10 do
   PTP(above, speed, -1, 0)
   speed = cotrust_speed(40)
   Lin(place, speed, -1, 0, 0)
+  -- Open the gripper here. The Pi needs to know who placed the block within 2 s of that, so ask again.
+  speed = cotrust_speed(40)
+  Lin(above, speed, -1, 0, 0)
 end

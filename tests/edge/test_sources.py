@@ -251,3 +251,15 @@ def test_trigno_a_host_that_is_unknown_is_said_and_asked_for_again(monkeypatch, 
         eventually(lambda: stream(clock, server, source, 0.1) or "is unknown" in caplog.text)
         known.append("127.0.0.1")
         assert eventually(lambda: stream(clock, server, source, 0.5))[0].started == "software"
+
+
+@pytest.mark.parametrize("first_index", [0, 1])
+@pytest.mark.parametrize(("on", "mv"), [({3, 4}, [2, 3]), ({4}, [0, 3])])
+def test_trigno_with_most_of_its_sensors_in_their_cradle(first_index, on, mv):
+    clock = Time()
+    server, source = trigno_pair(
+        clock, 3, 4, columns={slot: slot - 1 for slot in range(1, 9)}, first_index=first_index
+    )
+    server.idle = set(range(1, 9)) - on
+    with closing(server), closing(source):
+        assert (stream(clock, server, source, 0.9)[-1].rows[-1] * MV_PER_COUNT // 1).tolist() == mv

@@ -18,7 +18,7 @@ class ScriptedCable:
 
     def wait(self, until):
         self.now = max(self.now, min(until, self.sends[0][0]) if self.sends else until)
-        if self.faults and self.now >= 1e6 * self.faults[0][0]:
+        if self.faults and self.now > 1e6 * self.faults[0][0]:
             exec(self.faults.pop(0)[1], {"pico": pico})
         return self.now
 

@@ -93,6 +93,7 @@ def booted(folder: Path, arm_root=""):
         "journalctl": "#!/bin/sh\ntail -n 8 /run/service\n",
     }
     if arm_root:
+        (arm_root / "proc").mkdir(exist_ok=True)
         (arm_root / "proc/cpuinfo").write_text("".join(map(PI4.format, range(os.cpu_count()))))
     (folder / "bin").mkdir()
     (folder / "bin").chmod(0o755)

@@ -11,6 +11,7 @@ from mpremote.transport_serial import SerialTransport
 
 from edge import control
 from edge.errors import UserError
+from edge.service import Service
 from edge.signals import units
 from edge.site import read_site
 from host_tools.board import flash, pins, ports
@@ -139,6 +140,12 @@ def test_with_the_service_up_gsr_is_calibrated_and_doctor_names_each_cure(tmp_pa
         ):
             rows = probe.rows(0.5)
         assert units.convert(probe.stream, rows[-20:])[:, 1].mean() == pytest.approx(4, abs=0.02)
+
+
+def test_a_service_on_trial_gives_the_cabinet_nothing_to_go_by(rig):
+    with Service(rig.site, lambda: rig.now, rig.wait, mute=True) as service:
+        assert rig.run(service, 5)[-1].state == "calibrated"
+        assert rig.registers(service) == (0, 0, 0, 0, 0, 50, -3, -3, 0x4000, 0, 1, 1)
 
 
 def test_doctor_with_no_service_runs_the_self_test_and_leaves_no_trace(tmp_path):

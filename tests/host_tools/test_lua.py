@@ -70,7 +70,7 @@ def test_it_follows_the_advice_and_writes_its_context(rig, dialect):
         assert robot.move() == 50
         rig.run(robot.service, 4)
         robot.tamper = advising(90)
-        assert [robot.move(), robot.move(), robot.move()] == [90, 36, 90]
+        assert [robot.move() for _ in range(4)] == [90, 36, 36, 90]
         written = robot.ask(bytes.fromhex("01 03 1010 0005"))
         assert struct.unpack(">5h", written[3:-2]) == (2, 2, -1, -1, 0)
 
@@ -81,10 +81,17 @@ def test_it_follows_the_advice_and_writes_its_context(rig, dialect):
 def test_a_still_heartbeat_or_a_value_out_of_range_is_cautious(rig, at, value):
     with robot_on(rig) as robot, rig.service() as robot.service:
         rig.run(robot.service, 4)
+        robot.tamper = advising(90)
+        assert robot.move() == 90
         robot.tamper = lambda registers: [
             value if n == at else each for n, each in enumerate(advising(90)(registers))
         ]
         assert robot.move() == 50
+
+
+def test_the_first_move_waits_for_the_pi(rig):
+    with robot_on(rig) as robot:
+        assert robot.move() is None
 
 
 def test_simulated_data_never_speeds_a_real_robot_up(rig):

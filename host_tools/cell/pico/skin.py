@@ -21,6 +21,7 @@ class Skin:
         self.lead_off = False
         # The Grove module: its reading off the skin, how far off its resistors are, and one in place of skin.
         self.trim, self.gain = 0.5, 1.0
+        self.noise = 2.0  # the ADC's, in codes
         self.ohms: float | None = None
         self._feed = feed
         self._read = first
@@ -59,7 +60,7 @@ class Skin:
     def gsr_code(self) -> int:
         """What the ADC makes of the Grove module's output."""
         noise = getrandbits(16)
-        level = self._level + ((noise >> 8) + (noise & 255) - 255) / 100
+        level = self._level + ((noise >> 8) + (noise & 255) - 255) / 104 * self.noise
         if abs(level % 1024 - 512) < _WIDE_BY / 2:
             level = level // 1024 * 1024 + 512
         return 0 if level < 0 else 4095 if level > 4095 else int(level + 0.5)
