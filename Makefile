@@ -51,13 +51,13 @@ build/cohort: $(wildcard host_tools/sim/*.py) | .venv/dev.done
 
 build/towers: $(wildcard host_tools/sim/*.py) | .venv/dev.done
 	rm -rf $@
-	$(BIN)/cotrust sim towers --count 16000 --size 256 256 --out $@
+	$(BIN)/cotrust sim towers --count 48000 --size 256 256 --out $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/demo.done: pyproject.toml | $(BIN)/python
-	$(PIP) --editable ".[flash,formats,report]"
+	$(PIP) --editable ".[camera,flash,formats,report]"
 	touch $@
 
 .venv/dev.done: pyproject.toml | $(BIN)/python

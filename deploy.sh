@@ -45,7 +45,7 @@ deploy() {
         # picamera2 comes from apt, and works only with the numpy that it was built for.
         "$uv" pip install --quiet --link-mode copy --only-binary :all: --target "$release.new/packages" \
             --python-version "$python" --python-platform "$machine-manylinux_$glibc" \
-            "cotrust[flash] @ file://$wheel" "numpy${numpy:+==$numpy}" ||
+            "cotrust[camera,flash] @ file://$wheel" "numpy${numpy:+==$numpy}" ||
             fail "$host: cannot fetch its packages; see above, and check this machine's network"
         rm -rf "$release.new/packages/bin"
         mv "$release.new" "$release"

@@ -15,6 +15,7 @@ DEBIAN = {
         for name in ("chromium", "lua5.3", "mbpoll", "openssl", "python3", "shellcheck", "socat", "sudo")
     },
     "openssh-server": "/usr/sbin/sshd",
+    "libosmesa6": "/usr/share/doc/libosmesa6",
     "procps": "/usr/bin/pkill",
     "systemd": "/usr/bin/systemd-analyze",
 }

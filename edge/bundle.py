@@ -87,14 +87,16 @@ def golden_faults(got: list[Tensors], wanted: Tensors, tolerance: dict[str, floa
     return faults
 
 
-def save(folder: Path, manifest: dict[str, Any], int8: bytes, reference: bytes, golden: Tensors) -> None:
+def save(
+    folder: Path, manifest: dict[str, Any], int8: bytes, reference: bytes | None, golden: Tensors
+) -> None:
     """`golden` is a batch of inputs. They travel with the bundle, so they must be nobody's own signals."""
     answers = Model(int8).each(golden)
     arrays: dict[str, Any] = {f"in/{name}": rows for name, rows in golden.items()}
     arrays |= {f"out/{name}": np.concatenate([row[name] for row in answers]) for name in answers[0]}
     packed = io.BytesIO()
     np.savez_compressed(packed, **arrays)
-    content = {MODEL: int8, GOLDEN: packed.getvalue(), REFERENCE: reference}
+    content = {MODEL: int8, GOLDEN: packed.getvalue()} | ({REFERENCE: reference} if reference else {})
     for name, data in content.items():
         (folder / name).write_bytes(data)
     hashes = {name: _digest(data) for name, data in content.items()}

@@ -26,6 +26,7 @@ class Settings:
     cautious: int = 50
     advice: int = 100  # the last advice given before this start
     block_mm: float = 40.0
+    blocks: int = 10  # in a finished construction
     simulated: bool = False
     simulated_people: bool = False
 
@@ -92,12 +93,59 @@ class Signal:
 
 
 @dataclass(slots=True)
+class Frame:
+    """The tower camera is working, and has nothing new to say."""
+
+    t: float
+    taken: float
+
+
+@dataclass(slots=True)
+class Sighting:
+    """One block in one picture."""
+
+    box: Box  # around all of it, in pixels
+    face: Box  # its front, as measured: in pixels, or in millimetres with a calibration
+    lean: float = 0.0  # of what is upright there, as x for each y
+    state: str = "still"  # or moving, held, or aside: outside the site's zone
+    still_s: float = 0.0
+
+
+@dataclass(slots=True)
 class Detections:
     """The blocks found in one picture."""
 
     t: float
     taken: float
-    boxes: list[Box]
+    blocks: list[Sighting]
+    # Faces that were there and have truly gone, not merely out of sight. Photographs cannot tell.
+    vacated: list[Box] | None = None
+    metric: bool = False  # the calibration holds
+    bumped: bool = False  # the whole picture has just moved
+    calibrated: bool = False
+
+    def __post_init__(self) -> None:
+        self.blocks = [Sighting(**each) if isinstance(each, dict) else each for each in self.blocks]
+
+
+@dataclass(slots=True)
+class Correction:
+    """The experimenter's word on the construction, over the camera's."""
+
+    t: float
+    action: str  # add, collapse, remove or change
+    number: int = 0  # of the placement to remove or change
+    layer: int = 1
+    offset_mm: float = 0.0
+    by: str = ""
+
+
+@dataclass(slots=True)
+class Crop:
+    """The construction just after a placement, where the study asks for that."""
+
+    t: float
+    jpeg: str  # in base64
 
 
 @dataclass(slots=True)
@@ -110,7 +158,8 @@ class Placement:
     by: str = ""  # one of PLACERS, if known
     collapsed: bool = False
     number: int = 0  # in its construction, if known; 1 begins a new one
-    box: Box | None = None
+    box: Box | None = None  # its face
+    corrected: bool = False
 
 
 @dataclass(slots=True)
@@ -208,6 +257,6 @@ class Tick:
 
 
 # Those that wait for the step which they precede.
-Happening = Detections | Placement | Context | Phase | Pause | Beat | Baseline
-Note = Rating | Retraction | Milestone | Gap | Charge | Sent  # which the pipeline passes over
+Happening = Frame | Detections | Correction | Placement | Context | Phase | Pause | Beat | Baseline
+Note = Rating | Retraction | Milestone | Gap | Charge | Crop | Sent  # which the pipeline passes over
 Event = Stream | Delay | Samples | Signal | Happening | Tick | Head | Note

@@ -2,10 +2,12 @@
 
 Texts = tuple[tuple[str, str], ...]  # names, each with what the participant reads
 
+NO_PICTURES = "No pictures are kept."
+CROPS = "A close picture of the blocks is kept after each one, and whatever is right behind them is in it."
 CONSENT = (
     "We would like to record your heart's signal, your skin's conductance, your shoulder muscles' activity "
     "and your answers, to study trust in robots. They are kept on this team's own computers, under a code "
-    "and not your name. No pictures are kept. You may pause or stop at any time without giving a reason, "
+    f"and not your name. {NO_PICTURES} You may pause or stop at any time without giving a reason, "
     "and have everything erased."
 )
 TASKS: Texts = (
@@ -13,6 +15,9 @@ TASKS: Texts = (
     ("medium", "Build the tower with the robot, watching it only on the camera screens."),
     ("high", "Build the tower with the robot, watching only the screens. Their pictures are upside down."),
 )
+SHOWN = ("hidden", "upright", "inverted")
+VIEWS: Texts = tuple(zip(("low", "medium", "high"), SHOWN, strict=True))
+TARGETS: Texts = (("low", "4 3 2 1"), ("medium", "3 2 1 1 1 1 1"), ("high", "2 2 2 1 1 1 1"))
 # After Muir.
 TRUST_ITEMS: Texts = (
     ("predictability", "How well can you predict what the robot will do next?"),

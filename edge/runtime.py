@@ -31,6 +31,7 @@ class Model:
         # The signature's own runner would resize and allocate at every call.
         signature = self._interpreter.get_signature_runner()
         self._inputs = {name: about["index"] for name, about in signature.get_input_details().items()}
+        self.shapes = {name: about["shape"].tolist() for name, about in signature.get_input_details().items()}
         self._outputs = {name: about["index"] for name, about in signature.get_output_details().items()}
 
     def __call__(self, inputs: Tensors) -> Tensors:

@@ -49,7 +49,7 @@ class Service:
 
         A `mute` one is on trial. Its heartbeat stands still, so the cabinet takes nothing from it.
         """
-        self._mute = mute
+        self._mute, self._cropped = mute, -1.0
         self._watch = BundleWatch(site)
         self._trust = self._watch.newest
         start = clock()
@@ -109,6 +109,7 @@ class Service:
             advice = min(estimates[-1].speed, self._site.trust.cautious_speed)
             self.disk.keep(self._site.state / state.ADVICE, b"%d\n" % advice)
             self.desk.observe(estimates, self.pipeline.windower.body.baseline)
+            self._crop()
             if self._watch.newest is not self._trust:
                 self.desk.renew()
             elif estimates[-1].heartbeat % _WATCH_STEPS == 0 and not self.disk.behind:
@@ -132,6 +133,7 @@ class Service:
             "dashboard": self.dashboard.status.trouble,
             "recording": self.desk.recorder.trouble if self.desk.recorder else "",
             "clock_errors": self.pipeline.windower.clock_errors,
+            "notice": self.sensors.camera.notice if self.sensors.camera else "",
             "started": {each.source: each.started for each in streams if isinstance(each, Stream)},
             "gsr_calibrated": bool(board and board.protocol.calibrated),
         }
@@ -151,6 +153,22 @@ class Service:
             device.lend(True)
             undo.callback(device.lend, False)
         return self.status()
+
+    def _crop(self) -> None:
+        """Ask for one picture of each new placement, where the person agreed to a study that keeps them."""
+        tower, session = self.pipeline.windower.tower, self.desk.session
+        if tower.placements and (placed := tower.placements[-1].t) > self._cropped:
+            self._cropped = placed
+            if (
+                session
+                and session.flow.plan.crops
+                and self.desk.recorder
+                and not self.desk.paused
+                and self.sensors.camera
+            ):
+                self.sensors.camera.crop(
+                    [block.sighting.box for block in tower.in_view if tower.collapsed or tower.holds(block)]
+                )
 
     def _feed(self, event: Event) -> None:
         self.pipeline.feed(event)
@@ -175,9 +193,10 @@ def settings_of(site: Site, advice: int) -> Settings:
         inputs=site.inputs,
         cautious=site.trust.cautious_speed,
         advice=advice,
+        blocks=site.study.blocks,
         simulated=bool(site.simulated),
         simulated_people=site.simulated is True,
     )
-    if site.camera:
-        settings.block_mm = site.camera.block_mm
+    if site.tower_camera:
+        settings.block_mm = site.tower_camera.block_mm
     return settings

@@ -1,6 +1,7 @@
 """The site file: one TOML file that says what is wired where. docs/site.md describes every key."""
 
 import os
+import re
 import tomllib
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from difflib import get_close_matches
@@ -45,6 +46,9 @@ class CameraSite:
     fps: float = _key(float, 10.0, (5, 30))
     block_mm: float = _key(float, 40.0, (1, 1000))
     detector: Path | None = _key(Path, None)
+    # The part of the picture in which the construction stands, in shares of its width.
+    left: float = _key(float, 0.0, (0, 1))
+    right: float = _key(float, 1.0, (0, 1))
 
 
 @dataclass(frozen=True)
@@ -93,11 +97,31 @@ class StudySite:
     blocks: int = _key(int, 10, (1, 100))
     rest_s: float = _key(float, 120.0, (1, 3600))
     post_s: float = _key(float, 60.0, (1, 3600))
+    step_s: float = _key(float, 60.0, (1, 3600))
+    crops: bool = _key(bool, False)
     shuffle: bool = _key(bool, True)
     consent: str = _key(str, protocol.CONSENT)
     tasks: Texts = _key(Texts, protocol.TASKS)
+    views: Texts = _key(Texts, protocol.VIEWS)
+    targets: Texts = _key(Texts, protocol.TARGETS)
     trust_items: Texts = _key(Texts, protocol.TRUST_ITEMS)
     workload_items: Texts = _key(Texts, protocol.WORKLOAD_ITEMS)
+
+    def view(self, task: str) -> str:
+        """How the cameras' feeds are shown in it: one of protocol.SHOWN."""
+        return _of(self.views, task).lower() or "hidden"
+
+    def target(self, task: str) -> list[int]:
+        """The blocks in each layer of what is to be built, from the table up."""
+        return [int(count) for count in re.findall(r"\d+", _of(self.targets, task))]
+
+    @property
+    def consent_text(self) -> str:
+        return self.consent.replace(protocol.NO_PICTURES, protocol.CROPS) if self.crops else self.consent
+
+
+def _of(texts: Texts, task: str) -> str:
+    return next((text for name, text in texts if name.lower() == task.lower()), "")
 
 
 @dataclass(frozen=True)
@@ -106,6 +130,7 @@ class Site:
     board: BoardSite | None = _key(BoardSite, None)
     trigno: TrignoSite | None = _key(TrignoSite, None)
     camera: CameraSite | None = _key(CameraSite, None)
+    hand_camera: CameraSite | None = _key(CameraSite, None)
     battery: BatterySite | None = _key(BatterySite, None)
     trust: TrustSite = _key(TrustSite, TrustSite())
     state: Path = _key(Path, DEFAULT_STATE)
@@ -117,11 +142,21 @@ class Site:
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        wired = {"ecg": self.board, "gsr": self.board, "emg": self.trigno, "camera": self.camera}
+        wired = {"ecg": self.board, "gsr": self.board, "emg": self.trigno, "camera": self.tower_camera}
         return tuple(name for name, section in wired.items() if section)
 
+    @property
+    def tower_camera(self) -> CameraSite | None:
+        return self.camera or self.hand_camera
+
     def named_bundle(self, kind: str) -> Path | None:
-        return self.trust.bundle if kind == "trust" else self.camera.detector if self.camera else None
+        return (
+            self.trust.bundle
+            if kind == "trust"
+            else self.tower_camera.detector
+            if self.tower_camera
+            else None
+        )
 
     def pushed_bundle(self, kind: str) -> Path:
         return self.state / "models" / kind
@@ -148,6 +183,8 @@ def read_site(path: Path) -> Site:
             raise UserError("trigno.left and trigno.right are the same slot; give each sensor its own")
         if bool(site.dashboard.certificate) != bool(site.dashboard.key):
             raise UserError("dashboard.certificate and dashboard.key go together; give both or neither")
+        _check_cameras(site)
+        _check_study(site.study)
     except OSError as error:
         raise UserError(f"site file {path}: {error.strerror}; check the path") from None
     except UnicodeError:
@@ -159,6 +196,33 @@ def read_site(path: Path) -> Site:
     except UserError as error:
         raise UserError(f"site file {path}: {error}") from None
     return site
+
+
+def _check_cameras(site: Site) -> None:
+    fixed, hand = site.camera, site.hand_camera
+    if fixed and hand and (fixed.source, fixed.number) == (hand.source, hand.number):
+        raise UserError("camera and hand_camera are the same one; give each its own source or number")
+    if (camera := site.tower_camera) and camera.left >= camera.right:
+        raise UserError(
+            "camera.left is not left of camera.right; give shares of the width, as in 0.2 and 0.8"
+        )
+
+
+def _check_study(study: StudySite) -> None:
+    tasks = [name.lower() for name, _ in study.tasks]
+    for key, texts, usual in (
+        ("views", study.views, protocol.VIEWS),
+        ("targets", study.targets, protocol.TARGETS),
+    ):
+        for name, text in texts if texts != usual else ():
+            if name.lower() not in tasks:
+                raise UserError(f"study.{key}.{name} is no task; name one of {', '.join(tasks)}")
+            if key == "views" and text.lower() not in protocol.SHOWN:
+                raise UserError(f"study.views.{name} is {text!r}; make it {' or '.join(protocol.SHOWN)}")
+            if key == "targets" and not re.fullmatch(r"([1-9]\d?([ ,;-]+|$)){1,40}", text):
+                raise UserError(
+                    f'study.targets.{name} is {text!r}; give the blocks in each layer, as in "4 3 2 1"'
+                )
 
 
 def _build(section: Any, table: dict[str, Any], prefix: str, folder: Path) -> Any:

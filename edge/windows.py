@@ -68,7 +68,7 @@ def _beat_network() -> Model:
 class Windower:
     def __init__(self, settings: ev.Settings, stride: int = 1) -> None:
         """With a `stride`, only every so-manyth step is cut. It divides MEASURE_EVERY."""
-        self.tower = Tower(settings.block_mm)
+        self.tower = Tower(settings.block_mm, settings.blocks)
         self.body = Body(_beat_network())
         self._counts = Counts()
         self._settings = settings
@@ -167,7 +167,7 @@ class Windower:
     def _apply(self, event: ev.Happening) -> list[Outcome]:
         placements = self.tower.feed(event)
         match event:
-            case ev.Detections():
+            case ev.Frame() | ev.Detections():
                 self._tower_until = min(event.t + CAMERA_QUIET_S, event.taken + QUIET_S)
             case ev.Pause():
                 self._paused = event.paused

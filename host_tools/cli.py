@@ -12,6 +12,8 @@ from host_tools.options import make_parser
 # The extra that brings each library which the Pi does without.
 _EXTRAS = {
     **dict.fromkeys(("mpremote", "mpy_cross"), "flash"),
+    "cv2": "camera",
+    "mujoco": "bench",
     **dict.fromkeys(("wfdb", "pyedflib", "pyxdf"), "formats"),
     **dict.fromkeys(("jinja2", "scipy"), "report"),
     **dict.fromkeys(("torch", "sklearn", "uv", "litert_torch", "ai_edge_quantizer"), "train"),

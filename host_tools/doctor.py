@@ -34,7 +34,7 @@ class Check(NamedTuple):
 
 
 def examine(site: Site) -> Iterator[Check]:
-    for kind in ("trust", "detector")[: 1 + bool(site.camera)]:
+    for kind in ("trust", "detector")[: 1 + bool(site.tower_camera)]:
         try:
             found = bundle.load(kind, site.bundle(kind))
         except UserError as error:
@@ -125,6 +125,8 @@ def _links(site: Site, status: Message) -> Iterator[Check]:
         yield Check(name, OK if good else NOTE if said == "paused" else FAULT, said)
     if "board" in status["started"] and not status["gsr_calibrated"]:
         yield Check("gsr scale", NOTE, "this board is not calibrated; run cotrust calibrate gsr")
+    if status["notice"]:
+        yield Check("camera mount", NOTE, status["notice"])
     if how := status["started"].get("trigno"):
         cure = (
             "EMG was started by software; a cable from the board to the base's start input aligns it better"

@@ -39,7 +39,8 @@ def find(operator: str, places: list[Path], state: Path) -> Held:
     for path in sorted({path for place in places for path in (place, *place.rglob("*"))}):
         try:
             if path.suffix.lower() == mcap_reader.SUFFIX and path.is_file():
-                held.files += [path] * among([mcap_reader.read_about(path).operator])
+                theirs = [file for file in (mcap_reader.corrections_of(path), path) if file.exists()]
+                held.files += theirs * among([mcap_reader.read_about(path).operator])
             elif path.is_dir() and _is_csv_folder(path) and among([csv_folder.read_about(path).operator]):
                 for file in sorted(path.iterdir()):
                     (held.files if file.name.lower() in csv_folder.FILES else held.left).append(file)

@@ -166,11 +166,47 @@ def make_parser() -> argparse.ArgumentParser:
         "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
     )
 
-    tower = command("tower", "Find blocks, skews and the risk vector F in pictures.", reports)
-    tower.add_argument("images", type=Path, nargs="+", metavar="IMAGE", help="successive steps of one task")
+    tower = command("tower", "Find blocks, skews and the risk vector F in pictures or a video.", reports)
+    tower.add_argument(
+        "images",
+        type=Path,
+        nargs="+",
+        metavar="IMAGE",
+        help="successive steps of one task; or a folder, a video, or a recording with crops",
+    )
+    tower.add_argument(
+        "--blocks", type=_between(1, 100, int), default=10, help="in a finished construction (10)"
+    )
+    tower.add_argument("--calibration", type=Path, metavar="FILE", help="as calibrate camera wrote it")
+    tower.add_argument("--draw", type=Path, metavar="DIR", help="write each picture with what was seen in it")
+    tower.add_argument(
+        "--propose", type=Path, metavar="DIR", help="write each with draft labels, in YOLO's layout"
+    )
     tower.add_argument("--block-mm", type=_between(1, 1000), default=40.0, help="a block's width (40)")
     tower.add_argument(
         "--detector", type=Path, metavar="DIR", help="a detector bundle, in place of the shipped one"
+    )
+
+    correct = command(
+        "correct",
+        "List a recording's blocks, or correct one. The recording itself is kept as it is.",
+        reports,
+    )
+    correct.add_argument("file", type=Path, metavar="FILE", help="an MCAP recording")
+    how = correct.add_mutually_exclusive_group()
+    how.add_argument(
+        "--add", type=_between(0, 1e7), metavar="SECONDS", help="a block that the camera missed then"
+    )
+    how.add_argument("--change", type=_between(1, 1e6, int), metavar="ROW", help="as the options below say")
+    how.add_argument("--remove", type=_between(1, 1e6, int), metavar="ROW", help="a block or a collapse")
+    how.add_argument("--reset", action="store_true", help="drop every correction that this command has made")
+    correct.add_argument("--layer", type=_between(1, 100, int), help="from 1, on the table")
+    correct.add_argument(
+        "--offset", type=_between(-999, 999), metavar="MM", help="from the centre of its supports"
+    )
+    correct.add_argument("--by", choices=["person", "robot"], help="who placed it")
+    correct.add_argument(
+        "--collapsed", action=argparse.BooleanOptionalAction, help="it brought the construction down"
     )
 
     info = command("info", "Say what a recording or a bundle holds.", signals, reports)
@@ -187,7 +223,16 @@ def make_parser() -> argparse.ArgumentParser:
         help="pptp is the published one (default)",
     )
     train.add_argument(
-        "--epochs", type=_between(1, 1000, int), help="passes over the data (4, 3, 7 and 9, by model)"
+        "--epochs",
+        type=_between(1, 1000, int),
+        help="passes over the data, in place of the model's own number",
+    )
+
+    train.add_argument(
+        "--from",
+        dest="start",
+        metavar="WEIGHTS",
+        help="for the detector: a bundle, or Ultralytics' weights by name or path (the shipped one)",
     )
 
     evaluate = command(
@@ -224,6 +269,25 @@ def make_parser() -> argparse.ArgumentParser:
     gsr.add_argument(
         "--resistor", default="200k", metavar="OHMS", help="the one that you have, from 47k to 470k (200k)"
     )
+    camera = command(
+        "camera",
+        "Find the fixed camera's scale, tilt and distortion, from a printed board.",
+        site,
+        reports,
+        under=subjects,
+    )
+    camera.add_argument(
+        "images",
+        type=Path,
+        nargs="*",
+        metavar="IMAGE",
+        help="the board in its place, then any of it elsewhere (one is taken now)",
+    )
+    camera.add_argument("--board", type=Path, metavar="NAME.pdf", help="only write the board, to print")
+    camera.add_argument(
+        "--square-mm", type=_between(5, 200), default=24.0, help="as it came out in print (24)"
+    )
+    camera.add_argument("--out", type=Path, metavar="NAME.json", help="in place of the site's")
     operator = command(
         "operator",
         "Fit one person's profile, from a rest and ten or more ratings.",

@@ -64,6 +64,8 @@ def describe(manifest: dict[str, Any]) -> str:
         lines = [
             f"A block detector, trained on {trained['images']} images (origin: {trained['origin']}).",
             f"On {scores['images']} others, {scores['found']:.1%} of blocks are found with IoU above 0.85.",
+            f"mAP50 on those: {scores['map50']:.3f}"
+            + (f", and {scores['before']['map50']:.3f} before." if scores.get("before") else "."),
         ]
     else:
         lines = [f"A heartbeat detector, trained on {len(trained['records'])} records."]

@@ -14,6 +14,7 @@ MICROPYTHON = {"array", "binascii", "json", "machine", "micropython", "os", "sel
 PI = {
     "ai_edge_litert",
     "tflite_runtime",
+    "cv2",
     "numpy",
     "PIL",
     "picamera2",

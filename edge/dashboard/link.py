@@ -57,6 +57,7 @@ class Dashboard:
         if self._session is not self._desk.session:  # one person's trust is not for the next to see
             self._session, self._resend = self._desk.session, True
             self._history.clear()
+        self._show_feeds()
         if now - self._shown < _FRAME_S:
             return
         self._shown = now
@@ -100,6 +101,20 @@ class Dashboard:
     def close(self) -> None:
         self.child.close()
         self._listener.close()
+
+    def _show_feeds(self) -> None:
+        """A feed that the task hides is never sent. The experimenter gets one to aim the cameras by."""
+        view = views.participant(self._desk) if self.pages else {}
+        wanted = {
+            "participant": view.get("feeds", "hidden") != "hidden",
+            "experimenter": view.get("stage") == "check",
+        }
+        roles = [role for role, shown in wanted.items() if shown and role in self.pages]
+        for camera in self._sensors.cameras:
+            camera.feed(bool(roles))
+            picture, camera.picture = camera.picture, ""
+            for role in roles if picture and not self.child.behind else ():
+                self._send(role, {"camera": camera.name, "jpeg": picture})
 
     def _act(self, action: str, given: dict[str, Any]) -> str:
         try:

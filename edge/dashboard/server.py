@@ -26,7 +26,7 @@ _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 PARTICIPANT_ACTIONS = ("consent", "answer", "rate", "pause", "resume")
 _MOST_PAGES = 16
-_MOST_WAITING = 32  # messages for one page, some 7 s; a page further behind is dropped, and reconnects
+_MOST_WAITING = 64  # messages for one page, 3 to 14 s; a page further behind is dropped, and reconnects
 _MOST_BYTES = 16_384
 _HEADERS = {
     "Cache-Control": "no-store",

@@ -30,7 +30,9 @@ def participant(desk: Desk) -> dict[str, Any]:
         return view
     flow, here = session.flow, session.flow.here
     if not session.consented:
-        return view | {"stage": "consent", "text": flow.plan.consent}
+        return view | {"stage": "consent", "text": flow.plan.consent_text}
+    task = flow.plan.tasks[here.task - 1][0] if here.task and not flow.shift else ""
+    limit = flow.plan.step_s if here.stage == "step" else flow.duration
     return view | {
         "stage": here.stage,
         "shift": flow.shift,
@@ -40,7 +42,9 @@ def participant(desk: Desk) -> dict[str, Any]:
         "step": here.step,
         "steps": flow.plan.blocks,
         "questions": flow.questions,
-        "left": flow.duration and max(0, ceil(flow.duration - session.elapsed)),
+        "left": limit and max(0, ceil(limit - session.elapsed)),
+        "feeds": flow.plan.view(task) if here.stage in ("ready", "step") and not desk.paused else "hidden",
+        "target": flow.plan.target(task),
     }
 
 
@@ -78,11 +82,13 @@ def health(desk: Desk, inputs: tuple[str, ...], advice: dict[str, str], sensors:
         elif problem := trouble or advice.get(name):
             said[name] = False, problem
         elif name not in missing:
-            said[name] = True, "good"
+            said[name] = True, (name == "camera" and sensors.camera and sensors.camera.notice) or "good"
         elif name in advice:
             said[name] = False, "filling its window: if this lasts, the signal is flat or broken up"
         else:
             said[name] = False, "no signal: check the cable"
+    for camera in sensors.cameras[1:]:
+        said[camera.name] = not camera.status.trouble, camera.status.trouble or "good"
     if battery := sensors.battery:
         charge = f"{battery.charge.percent:.0f}%, {battery.charge.volts:.2f} V" if battery.charge else ""
         cure = ": charge it, with nobody wearing the sensors" * battery.low
@@ -103,6 +109,21 @@ def trust(estimate: Estimate) -> dict[str, Any]:
 
 def tower(tower: Tower) -> dict[str, Any]:
     blocks = [
-        {"box": block.box, "layer": block.layer, "skew": round(block.skew, 1)} for block in tower.in_view
+        {"box": block.face, "layer": block.layer, "skew": round(block.skew, 1)}
+        for block in tower.in_view
+        if tower.collapsed or tower.holds(block)
     ]
-    return {"blocks": blocks, "risk": [round(value, 1) for value in tower.risk.vector]}
+    placements = [
+        {
+            "number": each.number,
+            "layer": each.layer,
+            "offset": round(each.offset_mm, 1),
+            "collapsed": each.collapsed,
+        }
+        for each in tower.placements[-100:]
+    ]
+    return {
+        "blocks": blocks,
+        "placements": placements,
+        "risk": [round(value, 1) for value in tower.risk.vector],
+    }

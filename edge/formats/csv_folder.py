@@ -25,6 +25,7 @@ SIGNALS = {
 }
 META = "meta.json"
 _RATING_FILES = {"trust": "ratings", "workload": "workload"}
+_BLOCKS = ("t", "layer", "offset_mm", "by", "collapsed")
 FILES = {META, *(f"{name}.csv" for name in (*SIGNALS, *_RATING_FILES.values(), "beats", "blocks", "phases"))}
 _YES = {"1", "1.0", "true", "yes", "y"}
 _NO = {"", "0", "0.0", "false", "no", "n"}
@@ -119,11 +120,7 @@ def write_marks(folder: Path, marks: Sequence[Mark], about: About, has_blocks: b
                 )
                 row |= {"shift": 1} if mark.shift else {}
             case ev.Placement():
-                name, row = (
-                    "blocks",
-                    row | {"layer": mark.layer, "offset_mm": round(mark.offset_mm, 4), "by": mark.by},
-                )
-                row |= {"collapsed": +mark.collapsed, **({"number": mark.number} if mark.number else {})}
+                name, row = "blocks", _block_row(mark)
             case ev.Rating():
                 name, row = _RATING_FILES[mark.kind], row | {"score": mark.score, **mark.items}
                 row |= {"task": mark.task, "step": mark.step} if mark.task else {}
@@ -132,10 +129,29 @@ def write_marks(folder: Path, marks: Sequence[Mark], about: About, has_blocks: b
                 name = "beats"
         tables.setdefault(name, []).append(row)
     for name, rows in tables.items():
-        write_rows(folder / f"{name}.csv", rows, empty=("t", "layer", "offset_mm", "by", "collapsed"))
+        write_rows(folder / f"{name}.csv", rows, empty=_BLOCKS)
     meta = {"operator": about.operator, "origin": about.origin}
     flags = {name: value for name in ("pilot", "aborted", "session") if (value := getattr(about, name))}
     (folder / META).write_text(json.dumps(meta | flags) + "\n")
+
+
+def read_blocks(path: Path) -> list[ev.Placement]:
+    table = Table.with_columns(path, "t", "layer", "offset_mm")
+    return [_placement(_Row(table, line, cells)) for line, cells in table.records()]
+
+
+def write_blocks(path: Path, blocks: Sequence[ev.Placement]) -> None:
+    write_rows(path, [_block_row(block) for block in blocks], empty=_BLOCKS)
+
+
+def _block_row(block: ev.Placement) -> dict[str, object]:
+    row = {
+        "t": round(block.t, 6),
+        "layer": block.layer,
+        "offset_mm": round(block.offset_mm, 4),
+        "by": block.by,
+    }
+    return row | {"collapsed": +block.collapsed, **({"number": block.number} if block.number else {})}
 
 
 def write_rows(path: Path, rows: Sequence[Mapping[str, object]], empty: Sequence[str] = ()) -> None:

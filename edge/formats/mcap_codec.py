@@ -13,22 +13,11 @@ from edge import events as ev
 FORMAT = 1
 METADATA = "cotrust"
 
+# Those that are a message each, just as they stand.
 _PLAIN: dict[str, Any] = {
     f"/{kind.__name__.lower()}": kind
-    for kind in (
-        *(
-            ev.Settings,
-            ev.Stream,
-            ev.Delay,
-            ev.Gap,
-            ev.Charge,
-            ev.Tick,
-            ev.Detections,
-            ev.Placement,
-            ev.Context,
-        ),
-        *(ev.Phase, ev.Pause, ev.Beat, ev.Baseline, ev.Head, ev.Rating, ev.Retraction, ev.Milestone),
-    )
+    for kind in (ev.Settings, *typing.get_args(ev.Event))
+    if kind not in (ev.Samples, ev.Signal, ev.Sent)
 }
 _COLUMNS = {"board": ("ecg", "gsr", "flags"), "trigno": ("left", "right")}
 SENT = "/trust"
@@ -97,8 +86,9 @@ def schema(topic: str, message: bytes) -> bytes:
     }
     for name in properties.keys() & {"inputs", "sensors"}:
         properties[name] = {"type": "array", "items": {"type": "string"}}
-    for name in properties.keys() & {"boxes", "box"}:
-        del properties[name]  # Foxglove has no type for a list of lists, nor for null
+    for name in properties.keys() & {"vacated", "box", "blocks"}:
+        if kind is not ev.Settings:
+            del properties[name]  # Foxglove has no type for a list of lists, nor for null
     return _dumps({"type": "object", "properties": properties})
 
 

@@ -2,8 +2,9 @@
 
 import json
 import struct
+from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from zstandard import ZstdError
 
 from edge import events as ev
 from edge.errors import UserError
+from edge.formats import csv_folder
 from edge.formats import mcap_codec as codec
 from edge.formats.recording import UNITS, About, Channel, Mark, Pieces, Recording, Run, channel_name
 from edge.signals import units
@@ -34,13 +36,32 @@ class Stored(Recording):
 
     settings_used: ev.Settings = field(default_factory=ev.Settings)
 
-    def runs(self, stride: int = 1) -> Iterator[Run]:
-        yield Run(self.settings_used, stored_events(self.path), 0.0)
+    has_corrections: bool = False
+
+    def runs(self, stride: int = 1, corrected: bool = False) -> Iterator[Run]:
+        yield Run(
+            self.settings_used,
+            self._corrected() if corrected and self.has_corrections else stored_events(self.path),
+            0.0,
+        )
+
+    def _corrected(self) -> Iterator[ev.Event]:
+        """The camera still says when it was working, and the marks say what was placed."""
+        blocks = deque(mark for mark in self.marks if isinstance(mark, ev.Placement))
+        for event in stored_events(self.path, lambda topic: topic not in ("/placement", "/correction")):
+            while blocks and blocks[0].t <= event.t:
+                yield blocks.popleft()
+            yield ev.Frame(event.t, event.taken) if isinstance(event, ev.Detections) else event
 
     def estimates(self) -> Iterator[tuple[float, str]]:
         for event in stored_events(self.path, lambda topic: topic == codec.SENT):
             assert isinstance(event, ev.Sent)
             yield self.start + event.t, event.line
+
+
+def corrections_of(path: Path) -> Path:
+    """Beside a recording, the blocks that stand in for its own."""
+    return path.with_suffix(".blocks.csv")
 
 
 def read_about(path: Path) -> About:
@@ -75,16 +96,23 @@ def read(path: Path) -> Stored:
     def wanted(topic: str) -> bool:
         """All but the bulk, of which the first message tells the rate."""
         role = topic.removeprefix(codec.SIGNAL)
-        return role not in rates and topic not in ("/board", "/trigno", "/tick", codec.SENT)
+        return role not in rates and topic not in (
+            "/board",
+            "/trigno",
+            "/tick",
+            "/frame",
+            "/crop",
+            codec.SENT,
+        )
 
     readers: dict[str, Callable[[], Pieces]] = {}
     gaps: dict[str, list[float]] = {}
     starts: set[str] = set()
-    tower = Tower(0)
+    tower, corrected = Tower(0), False
     for event in _stored(path, wanted, notes):
         match event:
             case ev.Settings():
-                settings, tower = event, Tower(event.block_mm)
+                settings, tower = event, Tower(event.block_mm, event.blocks, keep=True)
             case ev.Signal():
                 rates[event.channel] = event.rate
                 readers[event.channel] = partial(_signal_pieces, path, event.channel)
@@ -105,7 +133,9 @@ def read(path: Path) -> Stored:
                 about.pilot = event.detail == "yes" if event.what == "pilot" else about.pilot
                 about.aborted |= event.what == "abort"
             case _:
-                marks += [*tower.feed(event), *([event] if isinstance(event, ev.Phase | ev.Beat) else [])]
+                tower.feed(event)
+                marks += [event] if isinstance(event, ev.Phase | ev.Beat) else []
+                corrected |= isinstance(event, ev.Correction)
     if not settings:
         raise UserError(f"{path} is cut or damaged before its first message; copy it again")
 
@@ -120,9 +150,18 @@ def read(path: Path) -> Stored:
         )
         for role in sorted(rates, key=lambda role: list(UNITS).index(kind_of(role)))
     }
-    marks = sorted([*marks, *ratings.values()], key=lambda mark: mark.t)
+    blocks = tower.history
+    if (sheet := corrections_of(path)).is_file():
+        blocks, corrected = (
+            [replace(block, t=block.t + settings.t) for block in csv_folder.read_blocks(sheet)],
+            True,
+        )
+        notes.append(f"its blocks are as corrected in {sheet.name}")
+    marks = sorted([*marks, *blocks, *ratings.values()], key=lambda mark: mark.t)
     has_blocks = bool({"camera", "blocks"} & set(settings.inputs))
-    return Stored(path, list(inputs.values()), inputs, marks, settings.t, has_blocks, about, notes, settings)
+    return Stored(
+        path, list(inputs.values()), inputs, marks, settings.t, has_blocks, about, notes, settings, corrected
+    )
 
 
 def stored_events(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> Iterator[ev.Event]:

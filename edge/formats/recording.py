@@ -96,13 +96,16 @@ class Recording:
         inputs = {kind_of(role) for role in self.inputs} | ({"blocks"} if self.has_blocks else set())
         return ev.Settings(self.start, tuple(sorted(inputs)), simulated=self.about.origin == "simulated")
 
-    def runs(self, stride: int = 1) -> Iterator[Run]:
-        """What to feed to pipelines. Those that cut only every `stride`-th step need fewer ticks."""
+    def runs(self, stride: int = 1, corrected: bool = False) -> Iterator[Run]:
+        """What to feed to pipelines. Those that cut only every `stride`-th step need fewer ticks.
+
+        Replay wants what was seen at the time. Training wants the blocks as `corrected` since.
+        """
         yield Run(self.settings, self.events(stride), 0.0)
 
     def windows(self, stride: int = 1) -> Iterator[tuple[float, Window]]:
         """Every `stride`-th, as the Pi cuts them, each with its time in this recording."""
-        for settings, events, shift in self.runs(stride):
+        for settings, events, shift in self.runs(stride, corrected=True):
             windower = Windower(settings, stride)
             for event in events:
                 for window in windower.feed(event):

@@ -18,9 +18,9 @@ class Joined(Recording):
 
     parts: list[Recording] = field(default_factory=list)
 
-    def runs(self, stride: int = 1) -> Iterator[Run]:
+    def runs(self, stride: int = 1, corrected: bool = False) -> Iterator[Run]:
         for part in self.parts:
-            for run in part.runs(stride):
+            for run in part.runs(stride, corrected):
                 yield run._replace(shift=part.about.shift)
 
     def estimates(self) -> Iterator[tuple[float, str]]:

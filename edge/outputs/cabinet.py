@@ -41,11 +41,10 @@ class Cabinet:
         if self._port.trouble or not self._slave:
             return self._port.trouble
         lately = [sign for sign in _SIGNS if self._now() - self._slave.heard.get(sign, -1e9) < _LATELY_S]
-        return (
-            _SIGNS[lately[0]]
-            if lately
-            else "it sends nothing; start its program, and check the A and B wires"
-        )
+        if lately:
+            return _SIGNS[lately[0]]
+        silent = "it sends nothing; start its program, and check the A and B wires"
+        return IDLE if "served" in self._slave.heard else silent
 
     def publish(self, estimate: Estimate) -> None:
         self._registers.estimate = estimate

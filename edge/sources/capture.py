@@ -1,12 +1,14 @@
-"""Where pictures come from: a Pi camera, or image files where there is none."""
+"""Where pictures come from: a Pi camera, a USB camera, a video, or image files."""
 
 import time
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 from PIL import Image
 
 from edge.errors import UserError
+from edge.formats import video
 from edge.formats.image import images_in, read_image
 from edge.site import PICAMERA
 
@@ -21,7 +23,28 @@ Frames = Iterator[tuple[float, Image.Image] | None]
 def frames(source: str, number: int, fps: float) -> Frames:
     if source == PICAMERA:
         return _camera(number, fps)
+    if source.startswith("/dev/"):
+        return video.read_usb(Path(source), _SIZE, fps)
+    if Path(source).suffix.lower() in video.SUFFIXES:
+        return _played(Path(source), fps)
     return _paced(_folder(Path(source)) if Path(source).is_dir() else _file(Path(source)), fps)
+
+
+def is_live(source: str) -> bool:
+    """Whether its frames come from a sensor, and so are never quite alike."""
+    return not (Path(source).is_dir() or Path(source).suffix.lower() in video.SUFFIXES)
+
+
+def _played(path: Path, fps: float) -> Frames:
+    """Once, at its own pace. Its last picture stays."""
+    start = time.monotonic()
+    for t, image in video.read_video(path, fps):
+        while (wait := start + t - time.monotonic()) > 0:
+            time.sleep(min(wait, 1 / fps))
+            if wait > 1 / fps:
+                yield None
+        yield time.monotonic(), image
+    yield from _paced(((time.monotonic(), image) for _ in count()), fps)
 
 
 def _paced(pictures: Frames, fps: float) -> Frames:

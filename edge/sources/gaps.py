@@ -1,6 +1,6 @@
 """Notes what is missing from each source, for the recording."""
 
-from edge.events import Detections, Event, Gap, Samples, Stream
+from edge.events import Detections, Event, Frame, Gap, Samples, Stream
 from edge.windows import CAMERA_QUIET_S
 
 
@@ -17,7 +17,7 @@ class Gaps:
             heard, due = self._last.get(source, (event.t, event.counter))
             missing = event.t - heard if due < 0 else (event.counter - due) / self._rates[source]
             self._last[source] = event.t, event.counter + len(event.rows)
-        elif isinstance(event, Detections):
+        elif isinstance(event, Frame | Detections):
             source, heard = "camera", self._last.get("camera", (event.t, 0))[0]
             missing = (event.t - heard) * (event.t - heard > CAMERA_QUIET_S)
             self._last[source] = event.t, 0

@@ -23,7 +23,8 @@ class Sensors:
     def __init__(self, site: Site, now: Now, disk: Disk, patient: bool) -> None:
         self.by_name: dict[str, Source] = {}
         self.board: Board | None = None
-        self.camera: Camera | None = None
+        self.camera: Camera | None = None  # the one that measures
+        self.cameras: list[Camera] = []
         self.battery: Battery | None = None
         self._now = now
         self._watchers: list[Gaps | Trigger] = [Gaps()]
@@ -36,9 +37,13 @@ class Sensors:
                 self.by_name["board"], pulse = self.board, trigger.pulse
             if site.trigno:
                 self.by_name["trigno"] = stack.enter_context(closing(Trigno(site.trigno, now, pulse)))
-            if site.camera:
-                self.by_name["camera"] = self.camera = stack.enter_context(
-                    closing(Camera(site, now, patient))
+            for settings in filter(None, (site.camera, site.hand_camera)):
+                self.cameras.append(
+                    camera := stack.enter_context(closing(Camera(site, settings, now, patient)))
+                )
+                self.by_name[camera.name if self.camera else "camera"], self.camera = (
+                    camera,
+                    self.camera or camera,
                 )
             if site.battery:
                 self.by_name["battery"] = self.battery = Battery(site.battery, now, disk.submit)

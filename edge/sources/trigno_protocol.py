@@ -28,7 +28,7 @@ class Rows:
         idle: Collection[int] = (),
         first: int | None = None,
     ) -> None:
-        """`starts` is each slot's start index, as the server gives it. It counts from `first`, if that is known."""
+        """`starts` is each slot's start index, as the server gives it, counting from `first` if known."""
         self._idle, self._bases = idle, (1, 0) if first is None else (first,)
         self._starts = starts
         self._slots = left, right

@@ -18,6 +18,7 @@ from edge.names import person_key
 from edge.signals.features import NAMES
 from edge.site import Site
 from edge.study import session as sessions
+from edge.study.corrections import correction
 from edge.study.flow import Key
 from edge.study.recorder import Recorder
 from edge.study.session import Session
@@ -32,7 +33,7 @@ _LONGEST_BREAK_S = 3600.0
 NEEDED_MINUTES = 120
 OFF_BODY_S = 300.0
 # Those that are no answer to one stage, and so cannot be out of date.
-_ANY_TIME = ("pause", "resume", "pilot", "record")
+_ANY_TIME = ("pause", "resume", "pilot", "record", "correct")
 
 # Starts a fresh pipeline. Gives its settings, the devices' current streams, and what will make its estimates.
 Restart = Callable[[], tuple[ev.Settings, list[ev.Stream | ev.Delay], About]]
@@ -191,6 +192,8 @@ class Desk:
         if action in ("pause", "resume"):
             self.paused = action == "pause"
             self._feed(ev.Pause(self._now(), self.paused))
+        elif action == "correct":
+            self._feed(correction(self._now(), given))
         elif not session:
             if action != "open":
                 raise UserError("No session is open; open one first.")
@@ -211,7 +214,7 @@ class Desk:
                 raise UserError("The participant has not agreed yet; ask them first.")
             session.consented, self._shift = True, -self._now()
             self.renew()
-            self._feed(ev.Milestone(self._now(), "consent", session.flow.plan.consent))
+            self._feed(ev.Milestone(self._now(), "consent", session.flow.plan.consent_text))
         elif action == "record":
             if self.recorder and self.recorder.trouble:
                 self.renew()

@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.disk import Disk
 from edge.errors import UserError
 from edge.formats import profile
-from edge.formats.mcap_reader import SUFFIX, read_about
+from edge.formats.mcap_reader import SUFFIX, corrections_of, read_about
 from edge.link import log
 from edge.site import Site
 
@@ -72,5 +72,6 @@ def delete_older(folder: Path, days: float, spare: str) -> None:
             and time.time() - max(path.stat().st_mtime for path in paths) > days * 86400
         ):
             for path in paths:
+                corrections_of(path).unlink(missing_ok=True)
                 path.unlink()
             log.warning("deleted session %s, which is older than recording.keep_days", name)

@@ -1,101 +1,175 @@
 """Finds blocks in a picture with the int8 YOLO, whose raw heads are decoded here in numpy."""
 
 from collections.abc import Callable
+from functools import cache
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from edge.events import Box, Floats
-from edge.runtime import Tensors
+from edge.events import Floats
+from edge.runtime import Model, Tensors
 
-SIDE = 256
 STRIDE = 8
-MIN_SCORE = 0.5
+MIN_SCORE = 0.45
 GOOD_IOU = 0.85  # the paper's bar
+# The columns of a block that was found: the box around all of it, its front face, and two probabilities.
+BOX, FACE, HELD, SCORE = np.s_[:4], np.s_[4:8], 8, 9
 # Cells that vote for a box's edges. Averaging them beats taking the best one.
-_VOTE_SCORE = 0.25
-_SAME_IOU = 0.3
 _VOTE_IOU = 0.7
+_SAME_IOU = 0.45
 # The size at which the network measures best, in its own pixels.
-_BEST_BLOCK_PX = 40
+_BEST_BLOCK_PX = 36
 _MOST_BLOCKS = 100
-# A block narrower than this share of the picture is too small for one look.
-_SMALL = 0.036
+# A block of fewer of its pixels is too small for one look.
+_SMALL_PX = 9
 
-_CELLS = np.stack(np.meshgrid(*[np.arange(SIDE // STRIDE) + 0.5] * 2), -1).reshape(-1, 2)
-
-Network = Callable[[Tensors], Tensors]
+Interest = Callable[[Floats], Floats]
 
 
-def detect(network: Network, image: Image.Image) -> list[Box]:
-    """Look at the whole picture, then closer at where the blocks are, to measure them."""
-    span = max(image.size)
-    boxes = _look(network, image, 0, 0, span)
-    # In a large picture, blocks can be too small to see all at once.
-    tiled = span > 3 * SIDE and (not len(boxes) or _width(boxes) < _SMALL * span)
-    if tiled:
-        spare = [max(0, side - span / 2) for side in image.size]
-        lefts, tops = (np.linspace(0, room, ceil(4 * room / span) + 1).tolist() for room in spare)
-        boxes = np.concatenate([_look(network, image, x, y, span / 2) for x in lefts for y in tops])
-    if len(boxes):
-        low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
-        # The margin has room for a block that the first look missed.
-        closer = max(float((high - low).max()) + 2.4 * _width(boxes), _width(boxes) * SIDE / _BEST_BLOCK_PX)
-        if tiled or closer < 0.9 * span:
-            corner = np.clip((low + high - closer) / 2, 0, np.maximum(np.array(image.size) - closer, 0))
-            boxes = _look(network, image, float(corner[0]), float(corner[1]), closer)
-    return [(x0, y0, x1, y1) for x0, y0, x1, y1 in boxes.round(2).tolist()]
+def detect(
+    model: Model, image: Image.Image, least: float = MIN_SCORE, interest: Interest | None = None
+) -> Floats:
+    """A row for each block. It looks at the whole picture, and then closer at the tallest stack.
+
+    `interest` gives each box a worth, in layers, that is added to its stack's height.
+    """
+    span, side = max(image.size), side_of(model)
+    found = _look(model, image, 0, 0, span, least)
+    sure = found[found[:, SCORE] > MIN_SCORE]
+    if span > 2 * side and (not len(sure) or _width(sure) * side / span < _SMALL_PX):
+        spare = [max(0, length - 0.6 * span) for length in image.size]
+        lefts, tops = (np.linspace(0, room, ceil(2.4 * room / span) + 1).tolist() for room in spare)
+        tiles = [_look(model, image, x, y, 0.6 * span, least, whole=True) for x in lefts for y in tops]
+        found = _merged(np.concatenate([found, *tiles]), least)
+        sure = found[found[:, SCORE] > MIN_SCORE]
+    if not len(sure):
+        return found
+    stack = _tallest(sure, interest(sure) if interest else np.zeros(len(sure)))
+    width = _width(stack)
+    low, high = stack[:, :2].min(0), stack[:, 2:4].max(0)
+    # The margin has room for a block that the first look missed, and for the gripper.
+    extent = float((high - low).max())
+    closer = max(extent + 2.4 * width, width * side / _BEST_BLOCK_PX)
+    # A whole number of pixels to each of the network's is sharper, and several times as quick.
+    if extent + 1.5 * width <= (whole := max(1, round(closer / side)) * side) <= 1.35 * closer:
+        closer = whole
+    if closer > 0.85 * span:
+        return found
+    corner = np.clip((low + high - closer) / 2, 0, np.maximum(np.array(image.size) - closer, 0)).round()
+    near = _look(model, image, float(corner[0]), float(corner[1]), closer, least, whole=True)
+    far = found[~_inside(found, corner, closer, image.size, 0.03 * closer)]
+    return np.concatenate([near, far[(iou(far, near) < _SAME_IOU).all(1)]])
 
 
-def network_input(image: Image.Image, left: float, top: float, span: float) -> Floats:
-    """A square of the picture, as bytes' values. Where it overhangs, the edge is drawn out."""
-    scale = SIDE / span
+def side_of(model: Model) -> int:
+    return model.shapes["image"][1]
+
+
+def network_input(image: Image.Image, left: float, top: float, span: float, side: int) -> Floats:
+    """A square of the picture, as bytes' values. Where it overhangs, it is grey."""
+    scale = side / span
     width, height = (
-        max(1, min(SIDE, int((side - start) * scale + 1e-6)))
-        for side, start in zip(image.size, (left, top), strict=True)
+        max(1, min(side, int((length - start) * scale + 1e-6)))
+        for length, start in zip(image.size, (left, top), strict=True)
     )
     area = (left, top, min(left + width / scale, image.width), min(top + height / scale, image.height))
-    pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR, area, reducing_gap=3.0))
-    return np.pad(pixels, ((0, SIDE - height), (0, SIDE - width), (0, 0)), "edge")[None].astype(np.float32)
+    square = np.empty((1, side, side, 3), np.float32)
+    if (shrink := span / side) % 1 == left % 1 == top % 1 == 0:
+        part = image.reduce(int(shrink), tuple(map(round, area)))  # type: ignore[arg-type]
+    elif shrink > 2:  # four points of each pixel are nearly as good as all
+        part = image.resize((2 * width, 2 * height), Image.Resampling.NEAREST, area).reduce(2)
+    else:
+        part = image.resize((width, height), Image.Resampling.BILINEAR, area)
+    square[0, :height, :width] = np.asarray(part)
+    square[0, height:] = square[0, :, width:] = 114
+    return square
 
 
-def decode(heads: Tensors) -> Floats:
-    """Boxes in the network's pixels, best first."""
-    scores = 1 / (1 + np.exp(-heads["logits"].ravel().clip(-30, 30)))
-    voters = np.flatnonzero(scores > _VOTE_SCORE)
-    voters = voters[np.argsort(-scores[voters])]
-    scores, distances, cells = scores[voters], heads["distances"][0].T[voters], _CELLS[voters]
-    votes = np.hstack([cells - distances[:, :2], cells + distances[:, 2:]]) * STRIDE
-
-    boxes: list[Floats] = []
-    while len(scores) and scores[0] > MIN_SCORE and len(boxes) < _MOST_BLOCKS:
-        overlap = iou(votes[0], votes)
-        overlap[0] = 1  # even if it has no area
-        agree, others = overlap > _VOTE_IOU, overlap < _SAME_IOU
-        boxes.append(scores[agree] @ votes[agree] / scores[agree].sum())
-        scores, votes = scores[others], votes[others]
-    found = np.array(boxes).reshape(-1, 4)
-    return found[(found[:, 2:] - found[:, :2] > 2).all(1)]
+def decode(heads: Tensors, side: int, least: float = MIN_SCORE) -> Floats:
+    """Blocks in the network's pixels, best first."""
+    logits = heads["logits"].ravel()
+    voters = np.flatnonzero(logits > np.log(0.5 * least / (1 - 0.5 * least)))
+    cells = _cells(side, len(logits))[voters]
+    votes = np.empty((len(voters), 10))
+    for columns, name in ((BOX, "distances"), (FACE, "faces")):
+        reach = heads.get(name, heads["distances"])[0].T[voters]
+        votes[:, columns] = (cells[:, [0, 1, 0, 1]] + reach * (-1, -1, 1, 1)) * cells[:, 2:]
+    votes[:, HELD] = heads["held"].ravel()[voters] if "held" in heads else -30
+    votes[:, SCORE] = logits[voters]
+    votes[:, HELD:] = 1 / (1 + np.exp(-votes[:, HELD:].clip(-30, 30)))
+    return _merged(votes[(votes[:, [2, 3, 6, 7]] - votes[:, [0, 1, 4, 5]] > 1).all(1)], least)
 
 
-def iou(box: Floats, boxes: Floats) -> Floats:
-    shared = (np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])).clip(0).prod(1)
-    areas = (box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    return shared / np.maximum(areas - shared, 1e-9)
+def iou(these: Floats, those: Floats) -> Floats:
+    """A row for each of `these`, and a column for each of `those`."""
+    (a, b, c, d), (e, f, g, h) = these.T[:4, :, None], those.T[:4]
+    shared = np.maximum(np.minimum(c, g) - np.maximum(a, e), 0) * np.maximum(
+        np.minimum(d, h) - np.maximum(b, f), 0
+    )
+    return shared / ((c - a) * (d - b) + (g - e) * (h - f) - shared + 1e-9)
 
 
 def matched(wanted: Floats, found: Floats) -> list[bool]:
     """For each wanted box, whether it was found well enough."""
-    return [bool((iou(box, found) > GOOD_IOU).any()) for box in wanted]
+    return (iou(wanted, found).max(1, initial=0) > GOOD_IOU).tolist()
 
 
-def _look(network: Network, image: Image.Image, left: float, top: float, span: float) -> Floats:
-    boxes = decode(network({"image": network_input(image, left, top, span)})) * (span / SIDE)
-    boxes += (left, top, left, top)
+def _merged(votes: Floats, least: float) -> Floats:
+    votes = votes[np.argsort(-votes[:, SCORE])[: 10 * _MOST_BLOCKS]]
+    overlaps, free, leaders = iou(votes, votes), votes[:, SCORE] > least, list[int]()
+    while free.any() and len(leaders) < _MOST_BLOCKS:
+        leaders.append(leader := int(free.argmax()))
+        free &= overlaps[leader] < _SAME_IOU
+    weights = (overlaps[leaders] > _VOTE_IOU) * votes[:, SCORE]
+    blocks = weights @ votes / weights.sum(1, keepdims=True)
+    blocks[:, SCORE] = votes[leaders, SCORE]
+    return blocks
+
+
+@cache
+def _cells(side: int, count: int) -> Floats:
+    """Each cell's centre and its stride. Ultralytics' own models have three grids, and ours the first."""
+    cells = [
+        (column + 0.5, row + 0.5, stride)
+        for stride in (STRIDE, 2 * STRIDE, 4 * STRIDE)
+        for row in range(side // stride)
+        for column in range(side // stride)
+    ]
+    return np.array(cells[:count])
+
+
+def _look(
+    model: Model, image: Image.Image, left: float, top: float, span: float, least: float, whole: bool = False
+) -> Floats:
+    """With `whole`, only blocks that the square does not cut."""
+    side = side_of(model)
+    found = decode(model({"image": network_input(image, left, top, span, side)}), side, least)
+    found[:, :8] = found[:, :8] * (span / side) + (left, top) * 4
     # What lies in the overhang is an artefact of it.
-    return boxes[((boxes[:, :2] + boxes[:, 2:]) / 2 < image.size).all(1)]
+    found = found[((found[:, :2] + found[:, 2:4]) / 2 < image.size).all(1)]
+    return found[_inside(found, np.array([left, top]), span, image.size, 0.01 * span)] if whole else found
 
 
-def _width(boxes: Floats) -> float:
-    return float(np.median(boxes[:, 2] - boxes[:, 0]))
+def _inside(
+    found: Floats, corner: Floats, span: float, size: tuple[int, int], margin: float
+) -> NDArray[np.bool_]:
+    """Clear of the square's edges, but for those that are the picture's own."""
+    clear = (found[:, :2] > corner + margin) | (corner <= 0)
+    return (
+        clear & ((found[:, 2:4] < corner + span - margin) | (corner + span >= np.array(size) - 1e-3))
+    ).all(1)
+
+
+def _tallest(found: Floats, worth: Floats) -> Floats:
+    """Of the groups of blocks that are near each other."""
+    near = iou(found[:, BOX] + 0.8 * _width(found) * np.array([-1, -1.5, 1, 1.5]), found) > 0
+    for _ in range(len(found).bit_length()):
+        near = near @ near
+    heights = np.where(near, found[:, 3], -np.inf).max(1) - np.where(near, found[:, 1], np.inf).min(1)
+    return found[near[(heights / _width(found) + worth).argmax()]]
+
+
+def _width(found: Floats) -> float:
+    return float(np.sort(found[:, 6] - found[:, 4])[len(found) // 2])

@@ -1,21 +1,30 @@
-"""Boxes in a picture to a construction: what rests on what, and how far off centre."""
+"""Blocks in a picture to constructions: what rests on what, and how far off centre."""
 
-from dataclasses import dataclass
-from statistics import fmean, median
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from statistics import fmean
 
-from edge.events import Box
+from edge.events import Box, Sighting
 from edge.tower.risk import skew
 
 # Shares of a block's size. Less overlap than the first is a neighbour's corner, not a support.
 _MIN_OVERLAP = 0.12
-_LEVEL = 0.35
+_LEVEL = 0.4
+_SAME = 0.5
+# Two blocks further apart than this could not carry a third.
+_BESIDE = 2.0
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Block:
-    box: Box
-    layer: int
-    offset_mm: float  # from the centre of its supports
+    sighting: Sighting
+    layer: int = 1
+    offset_mm: float = 0.0  # from the centre of its supports
+    supports: list["Block"] = field(default_factory=list)
+
+    @property
+    def face(self) -> Box:
+        return self.sighting.face
 
     @property
     def skew(self) -> float:
@@ -26,32 +35,70 @@ def centre(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
-def survey(boxes: list[Box], block_mm: float) -> list[Block]:
-    """The blocks that rest on the table or on each other, from the bottom up and left to right.
+def width(box: Box) -> float:
+    return box[2] - box[0]
 
-    The table is where the tallest stack stands. A block in the air, such as one in the gripper,
-    is left out. The scale comes from the blocks' known width.
+
+def among(box: Box, others: Iterable[Box], across: float = _SAME) -> bool:
+    """Whether one of the others is in the same place."""
+    (x, y), wide, high = centre(box), across * width(box), _SAME * (box[3] - box[1])
+    return any(abs(a + c - 2 * x) < 2 * wide and abs(b + d - 2 * y) < 2 * high for a, b, c, d in others)
+
+
+def alike(one: Box, other: Box, share: float = 0.25) -> bool:
+    return abs(width(one) - width(other)) < share * width(other)
+
+
+def beside(one: Block, other: Block) -> bool:
+    """Both on the table, in one row."""
+    return (
+        one.layer == other.layer == 1
+        and alike(one.face, other.face, 0.2)
+        and among(one.face, [other.face], _BESIDE)
+    )
+
+
+def survey(sightings: Iterable[Sighting], block_mm: float, metric: bool = False) -> list[Block]:
+    """From the bottom up, and left to right. One that rests on no other is taken to be on the table.
+
+    Unless the faces are `metric`, the scale comes from the blocks' known width, and up from their sides.
     """
-    if not boxes:
-        return []
-    width = median(x1 - x0 for x0, _, x1, _ in boxes)
-    level = _LEVEL * median(y1 - y0 for _, y0, _, y1 in boxes)
-
-    stacked: list[tuple[Block, float]] = []  # each with the height of the ground under its stack
-    for box in sorted(boxes, key=lambda box: -box[3]):
-        supports = [
-            (below, ground)
-            for below, ground in stacked
-            if abs(below.box[1] - box[3]) < level
-            and min(box[2], below.box[2]) - max(box[0], below.box[0]) > _MIN_OVERLAP * width
+    blocks: list[Block] = []
+    for sighting in sorted(sightings, key=lambda each: -each.face[3]):
+        left, top, right, bottom = face = sighting.face
+        block = Block(sighting)
+        block.supports = [
+            below
+            for below in blocks
+            if abs(below.face[1] - bottom) < _LEVEL * (bottom - top)
+            and min(right, below.face[2]) - max(left, below.face[0]) > _MIN_OVERLAP * (right - left)
+            and alike(face, below.face)
+            and 0.7 < (bottom - top) / (below.face[3] - below.face[1]) < 1.4
         ]
-        if supports:
-            offset = centre(box)[0] - fmean(centre(below.box)[0] for below, _ in supports)
-            below, ground = max(supports, key=lambda support: support[0].layer)
-            stacked.append((Block(box, below.layer + 1, offset * block_mm / width), ground))
-        else:
-            stacked.append((Block(box, 1, 0.0), box[3]))
+        if block.supports:
+            (x, y), under = centre(face), [centre(below.face) for below in block.supports]
+            offset = fmean(x - at_x - (not metric) * sighting.lean * (y - at_y) for at_x, at_y in under)
+            scale = 1.0 if metric else block_mm / fmean(width(each.face) for each in (block, *block.supports))
+            block.layer, block.offset_mm = 1 + max(below.layer for below in block.supports), offset * scale
+        blocks.append(block)
+    return sorted(blocks, key=lambda block: (block.layer, block.face[0]))
 
-    _, table = max(stacked, key=lambda item: (item[0].layer, item[1]))
-    blocks = [block for block, ground in stacked if abs(ground - table) < 1.5 * level]
-    return sorted(blocks, key=lambda block: (block.layer, block.box[0]))
+
+def group_of(block: Block, blocks: list[Block]) -> list[Block]:
+    """All that it is joined to, by resting or by standing in one row."""
+    group = [block]
+    for member in group:
+        group += [
+            other
+            for other in blocks
+            if other not in group
+            and (other in member.supports or member in other.supports or beside(member, other))
+        ]
+    return [each for each in blocks if each in group]
+
+
+def with_supports(blocks: Iterable[Block]) -> set[Block]:
+    found = list(blocks)
+    for block in found:
+        found += [below for below in block.supports if below not in found]
+    return set(found)

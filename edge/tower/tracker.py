@@ -1,145 +1,335 @@
-"""Follows a construction from picture to picture: placements, a collapse, a cleared table."""
+"""Follows a construction from look to look: placements, spares, nudges, a collapse, a cleared table."""
 
 from dataclasses import replace
-from math import dist, inf
+from math import inf
 
-from edge.events import CONTEXT_S, PLACERS, Box, Context, Detections, Event, Phase, Placement
-from edge.tower.geometry import Block, centre, survey
-from edge.tower.risk import COLLAPSED, Risk
+from edge.events import (
+    CONTEXT_S,
+    PLACERS,
+    Box,
+    Context,
+    Correction,
+    Detections,
+    Event,
+    Phase,
+    Placement,
+    Sighting,
+)
+from edge.tower.construction import Construction
+from edge.tower.geometry import Block, alike, among, beside, centre, group_of, survey, with_supports
+from edge.tower.matching import camera_move, carries, faces_of, match
 from edge.tower.tasks import Tasks
 
-SETTLE_S = 0.35
-# An arm can hide a small tower for a moment, so an empty table has to last.
-CLEARED_S = 2.0
-# Shares of a block's width: still between two frames, the same block as before, and the same after a shift.
-_STILL = 0.08
-_SAME = 0.5
-_SHIFTED = 0.2
+# What has gone must stay gone for so long: while blocks fall, many are in no place at all.
+_GONE_S = 0.9
+# After this long out of sight, a construction is given up. It comes back if it is seen again.
+_FORGET_S = 20.0
+# What happens this soon after the gripper was there is the gripper's doing.
+_RECENT_S = 5.0
+# A block that falls this soon after it was let go never stood.
+_STOOD_S = 2.0
+_NUDGE_MM = 1.2
 
 
-class Tower:
-    def __init__(self, block_mm: float) -> None:
-        self.risk = Risk()
-        self.placements: list[Placement] = []  # of this construction
-        self.in_view: list[Block] = []  # in the last picture of a scene at rest
+class Tower(Construction):
+    def __init__(self, block_mm: float, blocks: int = 10, keep: bool = False) -> None:
+        """`blocks` make a finished construction, which may then be taken down."""
+        super().__init__(keep)
+        self.in_view: list[Block] = []  # at rest, in the last look
         self.hidden_since = inf  # since when some of the construction has been out of sight
-        self._block_mm = block_mm
+        self._block_mm, self._finished = block_mm, blocks
         self._tasks = Tasks()
-        self._scene: list[Box] = []
-        self._still_since = 0.0
         self._who = -inf, -1
-        # The last scene with blocks in it, and the construction as it was when all of them vanished.
-        self._last_seen: list[Box] = []
+        self._looked = False
+        self._gripped = False  # the gripper was seen to bring some of the construction
+        self._spares: list[Box] = []
+        self._rubble: list[Box] = []
+        self._rubble_seen = -inf
+        self._held: tuple[float, Box] | None = None  # where the gripper last had a block
+        self._nudged: dict[int, float] = {}
+        # The construction that was given up when it vanished, and the blocks that were last seen of it.
         self._vanished: list[Placement] = []
+        self._last_seen: list[Box] = []
 
     @property
     def doubtful(self) -> bool:
-        """F may be too good: an empty table looks just like one that somebody stands in front of."""
+        """F may be too good: an empty table can look just like one that somebody stands in front of."""
         return bool(self._vanished) or self.hidden_since < inf
 
+    def holds(self, block: Block) -> bool:
+        """Whether that one is part of the construction, and no spare."""
+        return among(block.face, faces_of(self.placements))
+
     def feed(self, event: Event) -> list[Placement]:
-        """Returns the placements that it shows."""
+        """Returns the placements that are new."""
         match event:
             case Detections():
-                return self._watch(event)
+                return self.see(event)
             case Placement():
-                return [self._place(event)]
+                return [self.add(event)]
             case Context() if "who" in event.values:
                 self._who = event.t, event.values["who"]
             case Phase() if self._tasks.begins(event):
-                self._vanished = self._rebuild([])
+                self._clear([block.face for block in self.in_view])
+            case Correction():
+                return self._correct(event)
         return []
 
-    def see(self, boxes: list[Box], t: float) -> list[Placement]:
-        """Take a picture of a scene at rest. Placements come again, from the first, if it revises them."""
-        self.in_view = survey(boxes, self._block_mm)
-        if not boxes:
-            self._vanished = self._vanished or self.placements
-            self._rebuild([])
-            return []
-        revised = []
-        if self._vanished and 2 * sum(_among(box, boxes) for box in self._last_seen) > len(self._last_seen):
-            revised = self._rebuild([replace(old, t=t) for old in self._vanished])
-        self._vanished, self._last_seen = [], boxes
-        if self.risk.latest == COLLAPSED:
-            if len(boxes) > 1:
-                return revised
-            self._rebuild([])
-        return revised + self._compare(boxes, t)
-
-    def _compare(self, boxes: list[Box], t: float) -> list[Placement]:
-        self._follow_shift(boxes)
-        known = [old.box for old in self.placements if old.box]
-        gone = [old for old in self.placements if old.box and not _among(old.box, boxes)]
-        new = [block for block in self.in_view if not _among(block.box, known)]
-        revised = []
-        if gone and new and not any(old.layer > 1 or _carries(old, known) for old in gone):
-            # Those were spares, which have been picked up.
-            revised = self._rebuild([replace(old, t=t) for old in self.placements if old not in gone])
-        elif gone:
-            self.hidden_since = min(self.hidden_since, t)
-            # Blocks that are only hidden turn up nowhere else. Fallen ones turn up lower down.
-            top = max(gone, key=lambda old: old.layer)
-            if (
-                top.box
-                and top.layer > 1
-                and any(box[1] > centre(top.box)[1] and not _among(box, known) for box in boxes)
-            ):
-                self.hidden_since = inf
-                layer = max(old.layer for old in self.placements) + 1
-                return [self._place(Placement(t, layer, 0.0, self._placer(t), collapsed=True))]
-            return []
-        self.hidden_since = inf
-        return revised + [
-            self._place(Placement(t, b.layer, b.offset_mm, self._placer(t), box=b.box)) for b in new
-        ]
-
-    def _follow_shift(self, boxes: list[Box]) -> None:
-        """If all of the construction has moved as one, it was the camera that moved."""
-        known = [old.box for old in self.placements if old.box]
-        if len(known) < max(2, len(self.placements)) or all(_among(box, boxes) for box in known):
-            return
-        for block in self.in_view:
-            dx, dy = (now - then for now, then in zip(centre(block.box), centre(known[0]), strict=True))
-            moved = [(x0 + dx, y0 + dy, x1 + dx, y1 + dy) for x0, y0, x1, y1 in known]
-            if all(_among(box, boxes, _SHIFTED) for box in moved):
-                self.placements = [
-                    replace(old, box=box) for old, box in zip(self.placements, moved, strict=True)
-                ]
-                return
-
-    def _rebuild(self, placements: list[Placement]) -> list[Placement]:
-        self.risk, self.placements, self.hidden_since = Risk(), [], inf
-        return [self._place(replace(placement, number=0)) for placement in placements]
-
-    def _watch(self, frame: Detections) -> list[Placement]:
-        """Take a frame of video. Only a scene that has stopped moving counts."""
-        if len(frame.boxes) != len(self._scene) or not all(
-            _among(box, self._scene, _STILL) for box in frame.boxes
+    def see(self, look: Detections, middle: float | None = None) -> list[Placement]:
+        """`middle` is that of a photograph. Of several rows in the first, the nearest is the construction."""
+        still = [each for each in look.blocks if each.state == "still"]
+        self.in_view = survey(still, self._block_mm, look.metric)
+        faces = [block.face for block in self.in_view]
+        if held := [each.face for each in look.blocks if each.state == "held"]:
+            self._held = look.t, held[0]
+        if (
+            self._vanished
+            and 2 * sum(among(box, faces) for box in self._last_seen) > len(self._last_seen) > 1
         ):
-            self._scene, self._still_since = frame.boxes, frame.taken
-        elif frame.taken - self._still_since >= (SETTLE_S if frame.boxes else CLEARED_S):
-            return self.see(frame.boxes, frame.t)
-        return []
+            self.resume(self._vanished)
+            self._vanished = []
+        if move := camera_move(faces_of(self.placements), self._spares, faces):
+            self.placements = [replace(old, box=old.box and move(old.box)) for old in self.placements]
+            self._spares = [move(box) for box in self._spares]
+        self._spares = [
+            box
+            for box in self._spares
+            if among(box, faces) or not (look.vacated is None or among(box, look.vacated))
+        ][-100:]
+        if self.collapsed:
+            self._watch_rubble(look, faces)
+        placed = [] if self.collapsed else self._compare(look, middle)
+        self._looked = True
+        return placed
 
-    def _place(self, placement: Placement) -> Placement:
-        if self.risk.latest == COLLAPSED or placement.number == 1:
-            self._rebuild([])  # nothing is built on rubble, so that begins a new one too
-        self.risk.add(placement)
-        self.placements.append(replace(placement, number=len(self.placements) + 1))
-        return self.placements[-1]
+    def _compare(self, look: Detections, middle: float | None) -> list[Placement]:
+        seen = match(self.placements, self.in_view, self._spares)
+        busy = [each.face for each in look.blocks if each.state != "still"]
+        missing = [old for old in self.placements if old.box and old.number not in seen]
+        gone = [old for old in missing if old.box and not among(old.box, busy)]
+        new = [
+            block for block in self.in_view if block not in seen.values() and not self._spare(block, look.t)
+        ]
+        self.hidden_since = min(self.hidden_since, look.t) if gone else inf
+        if gone and (fell := self._missed(look, gone, new, seen)) is not None:
+            return fell
+        if not missing:
+            self._measure_again(seen)
+        # What is hidden still carries what is put on it.
+        unseen = [Sighting(old.box, old.box) for old in missing if old.box]
+        blocks = survey([*(block.sighting for block in self.in_view), *unseen], self._block_mm, look.metric)
+        ours, fresh = (
+            [*unseen, *(block.sighting for block in seen.values())],
+            [block.sighting for block in new],
+        )
+        counted, new = (
+            [block for block in blocks if any(block.sighting is each for each in group)]
+            for group in (ours, fresh)
+        )
+        if gone:  # until it is known where those are, one on the table may be one of them
+            new = [block for block in new if block.layer > 1]
+        if any(self._dropped(block, counted, look.t) for block in new):
+            return self._collapse(look.t)
+        joining = self._joining(look, blocks, counted, new, middle)
+        self._spares += [block.face for block in new if block not in joining]
+        self._spares = [box for box in self._spares if not among(box, [block.face for block in joining])]
+        return [placed for block in joining for placed in self._place(block, look.t)]
+
+    def _joining(
+        self,
+        look: Detections,
+        blocks: list[Block],
+        counted: list[Block],
+        new: list[Block],
+        middle: float | None,
+    ) -> list[Block]:
+        """Which of the new blocks are placements, with any spare that turns out to carry one."""
+        brought = [block for block in new if self._brought(block.face, look.t)]
+        # What has lain there for long, and is only now made out, is no placement.
+        arrived = [block for block in new if block.sighting.still_s < _RECENT_S]
+        stacked = [block for block in arrived if block.layer > 1]
+        if counted:
+            home = group_of(counted[-1], blocks)
+            joining = with_supports(block for block in new if block.layer > 1 and block in home)
+            for block in arrived * 2:  # twice, for a row that grows to the left
+                joining |= {block} if any(beside(block, other) for other in (*counted, *joining)) else set()
+            if joining or not ((stacked and counted[-1].layer == 1) or (brought and not self._gripped)):
+                return [block for block in blocks if block in joining and block not in counted]
+            self._spares += faces_of(self.placements)  # the real one is rising elsewhere
+            self.revise([])
+        # A stack that is there at the start may be spares that lie behind each other. Three high, it is not.
+        if stacked := stacked or [block for block in new if block.layer > 2 and not self._looked]:
+            joining = with_supports(block for block in group_of(stacked[-1], blocks) if block in new)
+            return [block for block in blocks if block in joining]
+        if middle is not None and new:
+            return group_of(min(new, key=lambda block: abs(centre(block.sighting.box)[0] - middle)), new)
+        # One block, put down by itself. Several at once, or one beside spares, are being laid out.
+        return brought[:1] or (
+            arrived if len(arrived) == 1 and group_of(arrived[0], blocks) == arrived else []
+        )
+
+    def _missed(
+        self, look: Detections, gone: list[Placement], new: list[Block], seen: dict[int, Block]
+    ) -> list[Placement] | None:
+        """Deal with blocks that are not in their place. None says that the look may still show more."""
+        t, away, filmed = look.t, look.t - self.hidden_since, look.vacated is not None
+        empty = [old for old in gone if old.box and (look.vacated is None or among(old.box, look.vacated))]
+        top = max(gone, key=lambda old: old.layer)
+        assert top.box
+        fallen = [
+            block
+            for block in new
+            if centre(block.face)[1] > top.box[3]
+            and alike(block.face, top.box, 0.6)
+            and block.sighting.still_s < away + 2
+            and not self._brought(block.face, t)
+        ]
+        recent = t - away - max(self.placements[-1].t, self._held[0] if self._held else -inf) < _RECENT_S
+        upper = sum(old.layer > 1 for old in empty)
+        tumbled = fallen and (upper or min(len(fallen), sum(old.layer > 1 for old in gone)) >= 2)
+        if tumbled and (recent or self.risk.placed < self._finished):
+            return self._collapse(t)
+        moving = any(each.state == "moving" for each in look.blocks)
+        if (
+            filmed
+            and (away < _GONE_S or moving)
+            and not any(self._brought(box, t) for box in faces_of(empty))
+        ):
+            return None
+        if filmed and upper >= 2 and recent and seen:  # they have left the picture
+            return self._collapse(t)
+        if not seen and (2 * len(empty) > len(gone) or away > _FORGET_S):
+            before = self.placements
+            self._clear([*self._spares, *(block.face for block in new if filmed)])
+            self._vanished, self._last_seen = [] if filmed and empty else before, faces_of(before)
+            return self._compare(look, None) if new and not filmed else []
+        # One that carries nothing can be lifted off. In photographs, that is believed only of a spare.
+        lifted = [
+            old
+            for old in empty
+            if old.box
+            and not carries(old.box, [block.face for block in seen.values()])
+            and (filmed or (new and old.layer == 1))
+        ]
+        if lifted:
+            self.revise([old for old in self.placements if old not in lifted])
+            self._spares += [block.face for block in fallen if filmed]
+            return self._compare(look, None)
+        return None
+
+    def _measure_again(self, seen: dict[int, Block]) -> None:
+        """A nudge counts once two looks agree on it. A hand's shadow can fool one."""
+        before, self._nudged, placements = self._nudged, {}, []
+        for old in self.placements:
+            if block := seen.get(old.number):
+                old = replace(old, box=block.face)
+                if (
+                    block.layer == old.layer
+                    and abs(block.offset_mm - old.offset_mm) > _NUDGE_MM
+                    and not old.corrected
+                ):
+                    self._nudged[old.number] = block.offset_mm
+                    if abs(before.get(old.number, inf) - block.offset_mm) < _NUDGE_MM / 2:
+                        old = replace(old, offset_mm=block.offset_mm)
+            placements.append(old)
+        if self._nudged:
+            self.revise(placements)
+        else:
+            self.placements = placements
+
+    def _watch_rubble(self, look: Detections, faces: list[Box]) -> None:
+        """The table is clear when the blocks are no longer where they fell."""
+        loose = [face for face in faces if not among(face, self._spares)]
+        if look.vacated is None:
+            if len(loose) <= 1:
+                before = self.placements
+                self._clear(self._spares)
+                self._vanished, self._last_seen = [] if loose else before, self._rubble
+            self._rubble = loose
+            return
+        if look.t - self.placements[-1].t < _STOOD_S:
+            self._rubble = loose
+        elif any(among(each.face, self._rubble) for each in look.blocks):
+            self._rubble_seen = look.t
+        elif (
+            not self._rubble
+            or any(among(box, look.vacated) for box in self._rubble)
+            or look.t - self._rubble_seen > _FORGET_S
+        ):
+            self._clear(faces)
+
+    def _dropped(self, block: Block, counted: list[Block], t: float) -> bool:
+        """It was let go on top of the construction, and is lower down now."""
+        if (
+            not self._held
+            or t - self._held[0] > _RECENT_S
+            or self._held[0] <= max([old.t for old in self.placements], default=inf)
+        ):
+            return False
+        held = self._held[1]
+        on_top = any(
+            among((held[0], held[3], held[2], 2 * held[3] - held[1]), [each.face], 1.0) for each in counted
+        )
+        return (
+            on_top
+            and centre(block.face)[1] > held[3]
+            and block.sighting.still_s < t - self._held[0]
+            and alike(block.face, held, 0.6)
+        )
+
+    def _spare(self, block: Block, t: float) -> bool:
+        """A block can be put right in front of one, or of something that was taken for one."""
+        there = [box for box in self._spares if among(block.face, [box])]
+        same = there if block.layer == 1 else [box for box in there if alike(block.face, box, 0.08)]
+        return bool(same) and not self._brought(block.face, t)
+
+    def _brought(self, face: Box, t: float) -> bool:
+        return bool(self._held and t - self._held[0] < _RECENT_S and among(face, [self._held[1]]))
+
+    def _place(self, block: Block, t: float) -> list[Placement]:
+        self._vanished = []
+        self._gripped = self._brought(block.face, t) or (self._gripped and bool(self.placements))
+        # One that the experimenter has added already is only tied to its place.
+        for at, old in enumerate(self.placements):
+            if old.corrected and not old.box and old.layer == block.layer:
+                self.placements[at] = replace(old, box=block.face)
+                return []
+        return [self.add(Placement(t, block.layer, block.offset_mm, self._placer(t), box=block.face))]
+
+    def _collapse(self, t: float) -> list[Placement]:
+        last = self.placements[-1]
+        stood = t - last.t >= _STOOD_S or (self._held and self._held[0] > last.t) or last.layer == 1
+        if not stood:
+            self.revise(self.placements[:-1])
+        self.hidden_since, self._rubble_seen = inf, t
+        self._rubble = [block.face for block in self.in_view if not among(block.face, self._spares)]
+        layer = max(old.layer for old in self.placements) + 1 if stood else last.layer
+        return [self.add(Placement(t, layer, 0.0, self._placer(t) if stood else last.by, collapsed=True))]
+
+    def _correct(self, correction: Correction) -> list[Placement]:
+        before, fell = len(self.placements), self.collapsed
+        self.correct(
+            replace(
+                correction,
+                by=correction.by or (self._placer(correction.t) if correction.action != "change" else ""),
+            )
+        )
+        faces = [block.face for block in self.in_view]
+        if correction.action == "remove":
+            if fell and not self.collapsed:  # so what seemed to have fallen is only out of sight
+                self.placements = [
+                    replace(old, box=old.box if old.box and among(old.box, faces) else None)
+                    for old in self.placements
+                ]
+            self._spares += [face for face in faces if not among(face, faces_of(self.placements))]
+        self._rubble, self._rubble_seen, self._held = faces, correction.t, None
+        return self.placements[before:]
+
+    def _clear(self, spares: list[Box]) -> None:
+        self.end()
+        self.hidden_since, self._spares, self._vanished, self._nudged = inf, spares, [], {}
 
     def _placer(self, t: float) -> str:
         """As the cabinet says, or else by turns."""
         written, who = self._who
         return PLACERS[who - 1 if who in (1, 2) and t - written < CONTEXT_S else len(self.placements) % 2]
-
-
-def _among(box: Box, others: list[Box], share: float = _SAME) -> bool:
-    return any(dist(centre(box), centre(other)) < share * (box[2] - box[0]) for other in others)
-
-
-def _carries(block: Placement, others: list[Box]) -> bool:
-    assert block.box
-    left, top, right, _ = block.box
-    return any(centre(other)[1] < top and other[0] < right and other[2] > left for other in others)

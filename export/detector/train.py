@@ -1,106 +1,124 @@
 # SPDX-License-Identifier: AGPL-3.0-only
-"""From labelled pictures to a detector bundle."""
+"""From labelled pictures to a detector bundle: from nothing, or fine-tuned on photographs."""
 
 import shutil
-import sys
-import tempfile
-from contextlib import redirect_stdout
+from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from PIL import Image, ImageDraw
 
 from edge import bundle
 from edge.errors import UserError
-from edge.events import Floats
 from edge.formats.csv_folder import read_about
-from edge.formats.image import images_in, read_image
+from edge.formats.image import read_image
+from edge.formats.labels import TRUTH
 from edge.runtime import Model, Tensors
-from edge.tower.detector import SIDE, decode, detect, matched, network_input
+from edge.tower.detector import network_input
 from export import gate, tflite
-from export.detector.yolo import fit, label_of
+from export.detector import photos
+from export.detector.fit import BATCH, fit
+from export.detector.scores import same_boxes, score
+from export.detector.yolo import Network, RawHeads
 
+WEIGHTS = "weights.npz"
 TOLERANCE = {"distances": 0.15, "logits": 1.0}
-_MOST_UNSEEN = 500
-_CALIBRATION_IMAGES = 100
+# By default: passes over rendered pictures, and steps on photographs, however few they are.
+_EPOCHS, _PHOTO_STEPS = 14, 1200
+_CALIBRATION_IMAGES = 60
 _GATE_IMAGES = 200
-_INT8 = dict.fromkeys(
-    ("CONV_2D", "ADD", "CONCATENATION", "MAX_POOL_2D", "PAD", "RESIZE_NEAREST_NEIGHBOR"), ".*"
+_OPERATIONS = (
+    "CONV_2D DEPTHWISE_CONV_2D ADD MUL LOGISTIC CONCATENATION MAX_POOL_2D PAD RESIZE_NEAREST_NEIGHBOR"
 )
 
 
-def train(folder: Path, out: Path, epochs: int, seed: int) -> dict[str, Any]:
+def train(folder: Path, out: Path, epochs: int | None, seed: int, start: str | None) -> dict[str, Any]:
     """Writes the bundle into the folder `out`, and returns its manifest."""
-    images = images_in(folder / "images") if (folder / "images").is_dir() else []
-    if len(images) < 20:
-        raise UserError(
-            f"{folder}/images has {len(images)} pictures; give it thousands, as cotrust sim towers does"
-        )
-    labels = [read_labels(path) for path in images]
-    # The last by name, since neighbours are often of one scene.
-    split = len(images) - min(len(images) // 10, _MOST_UNSEEN)
+    seen, unseen = photos.split(folder)
+    rendered = (folder / TRUTH).is_file()
+    side = photos.SIDES[0] if rendered else photos.side_for(seen)
+    examples = photos.examples(folder, seen)
+    ours = Path(start) if start and Path(start).is_dir() else None
+    before = score(bundle.load("detector", ours).model, unseen)
     gate.prepare()
-    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
-        network = fit(images[:split], epochs, seed, Path(scratch))
 
-    calibration = _batch([read_image(path) for path in images[:_CALIBRATION_IMAGES]])
-    reference = tflite.convert(network, calibration)
-    int8 = tflite.quantize(reference, calibration, _INT8, per_channel=True)
-    unseen = _batch([read_image(path) for path in images[split:][:_GATE_IMAGES]])
-    agreement = gate.check(int8, reference, unseen, same_boxes, golden_inputs(), TOLERANCE)
+    torch.manual_seed(seed)
+    if start and not ours:
+        network = Network.of_ultralytics(start)
+    elif ours or not rendered:
+        if not (weights := (ours or bundle.SHIPPED / "detector") / WEIGHTS).is_file():
+            raise UserError(f"{weights.parent} has no {WEIGHTS} to go on from; leave --from out")
+        network = Network.of_weights(weights)
+    else:
+        network = Network()
+    crops = len(seen) * (1 if rendered else (1.5 * side / photos.SIDES[0]) ** 2)
+    steps = ceil((epochs or _EPOCHS) * crops / BATCH) if epochs or rendered else _PHOTO_STEPS
+    # The Pi zooms in on what it finds, so photographs are learnt larger than it first sees them.
+    network = fit(network, examples, steps, side if rendered else side * 3 // 2, not rendered, seed)
+    began = "ultralytics" if start and not ours else "cotrust" if ours or not rendered else "random"
+    trained_on = {
+        "origin": read_about(folder).origin,
+        "images": len(seen),
+        "steps": steps,
+        "seed": seed,
+        "from": began,
+    }
+    return export(network, side, seen, unseen, out, trained_on, before)
 
-    model, found = Model(int8), []
-    for path, truth in zip(images[split:], labels[split:], strict=True):
-        image = read_image(path)
-        found += matched(truth * (image.size * 2), np.array(detect(model, image)).reshape(-1, 4))
+
+def export(
+    network: Network,
+    side: int,
+    seen: list[Path],
+    unseen: list[Path],
+    out: Path,
+    trained_on: dict[str, Any],
+    before: dict[str, float],
+) -> dict[str, Any]:
+    if network.extra:
+        network.save_weights(out / WEIGHTS)
+    network.yolo.fuse(verbose=False)
+    calibration = _batch([read_image(path) for path in seen[:: ceil(len(seen) / _CALIBRATION_IMAGES)]], side)
+    reference = tflite.convert(RawHeads(network).to(memory_format=torch.contiguous_format), calibration)
+    # Each branch's last layer stays in float: one 8-bit scale for all distances is coarser than a pixel.
+    int8 = tflite.quantize(
+        reference,
+        calibration,
+        dict.fromkeys(_OPERATIONS.split(), r"^(?!.*Sequential_\w+/[\w.]*Conv2d_\d+;)"),
+        per_channel=True,
+    )
+    golden = golden_inputs(side)
+    tried = _batch([read_image(path) for path in unseen[:_GATE_IMAGES]], side)
+    agreement = gate.check(int8, reference, tried, partial(same_boxes, side), golden, TOLERANCE)
     manifest = {
         "kind": "detector",
         "inputs": ["image"],
+        "side": side,
         "licence": "AGPL-3.0-only",
-        "trained_on": {"origin": read_about(folder).origin, "images": split, "epochs": epochs, "seed": seed},
+        "trained_on": trained_on,
         "scores": {
-            "images": len(images) - split,
-            "found": round(float(np.mean(found)), 4),
+            "images": len(unseen),
+            **score(Model(int8), unseen),
+            "before": before,
             "agreement": agreement,
         },
         "tolerance": TOLERANCE,
     }
-    bundle.save(out, manifest, int8, reference, golden_inputs())
+    bundle.save(out, manifest, int8, None, golden)
     shutil.copy(Path(__file__).with_name("NOTICE"), out)
     return manifest
 
 
-def read_labels(image: Path) -> Floats:
-    """Boxes as corners, in shares of the picture."""
-    path = label_of(image)
-    try:
-        rows = np.array([line.split() for line in path.read_text().splitlines() if line.strip()], float)
-        rows = rows.reshape(len(rows), 5)
-        if rows[:, 0].any() or not ((rows >= 0) & (rows <= 1)).all():
-            raise ValueError
-    except FileNotFoundError:
-        raise UserError(f"{path} is missing; give each picture one, empty if it has no blocks") from None
-    except ValueError:
-        raise UserError(
-            f"{path} is not YOLO boxes; make each line 0, then x y width height from 0 to 1"
-        ) from None
-    return np.hstack([rows[:, 1:3] - rows[:, 3:] / 2, rows[:, 1:3] + rows[:, 3:] / 2])
-
-
-def same_boxes(wanted: list[Tensors], got: list[Tensors]) -> float:
-    """The share of either's boxes that the other has too. With no boxes at all, nothing has been shown."""
-    pairs = [(decode(a), decode(b)) for a, b in zip(wanted, got, strict=True)]
-    return float(np.mean([hit for a, b in pairs for hit in matched(a, b) + matched(b, a)] or [False]))
-
-
-def golden_inputs() -> Tensors:
+def golden_inputs(side: int) -> Tensors:
     """A drawing of three blocks. Nobody's own photo travels with the bundle."""
-    image = Image.new("RGB", (SIDE, SIDE), (200, 205, 210))
+    image = Image.new("RGB", (side, side), (200, 205, 210))
     for x, y in ((90, 180), (97, 140), (86, 100)):
         ImageDraw.Draw(image).rectangle((x, y, x + 39, y + 39), (190, 120, 60), (90, 55, 30))
-    return _batch([image])
+    return _batch([image], side)
 
 
-def _batch(images: list[Image.Image]) -> Tensors:
-    return {"image": np.concatenate([network_input(image, 0, 0, max(image.size)) for image in images])}
+def _batch(images: list[Image.Image], side: int) -> Tensors:
+    return {"image": np.concatenate([network_input(image, 0, 0, max(image.size), side) for image in images])}

@@ -9,9 +9,14 @@ QUICK = {
     "live": "live",
     "dashboard": "live",
     "model": "models",
-    "tower": "models",
     "replay": "files",
     "links": "links",
 }
-BENCHMARKS = QUICK | {"convert": "files", "crash": "crash", "shift": "shift"}
+BENCHMARKS = QUICK | {
+    "convert": "files",
+    "crash": "crash",
+    "shift": "shift",
+    "tower": "tower",
+    "tasks": "tower",
+}
 BENCHMARKS |= dict.fromkeys(("beats", "maus", "realism"), "real")

@@ -1,8 +1,6 @@
-"""The two shipped models: accuracy on what they have never seen, and speed beside float."""
+"""The two shipped trust models: accuracy on what they have never seen, and speed beside float."""
 
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,8 +9,6 @@ import numpy as np
 from edge import bundle
 from edge.formats.study import read_study
 from edge.runtime import Model
-from edge.tower.detector import detect, iou, matched
-from edge.tower.geometry import survey
 from edge.trust.belief import normalised
 from edge.trust.estimator import weights_of
 from edge.trust.levels import decide
@@ -20,24 +16,11 @@ from export import metrics
 from export.beliefs import Said, run_bundle
 from export.dataset import examples, with_dropouts
 from host_tools.bench import Rows
+from host_tools.bench.timing import median_ms
 from host_tools.sim.cohort import write_cohort
-from host_tools.sim.construction import BLOCK_MM
-from host_tools.sim.towers import random_picture
 
 # No shipped model was trained or tuned with this seed.
 _SEED = 4711
-
-
-def median_ms(*jobs: Callable[[], object], rounds: int, burst: int = 1) -> list[float]:
-    """The jobs take turns, of `burst` calls, so that a busy moment is the same for each."""
-    times: list[list[float]] = [[] for _ in jobs]
-    for _ in range(rounds // burst):
-        for job, own in zip(jobs, times, strict=True):
-            for _ in range(burst):
-                start = time.perf_counter()
-                job()
-                own.append(time.perf_counter() - start)
-    return (1000 * np.median(times, 1)).tolist()
 
 
 def model() -> Rows:
@@ -77,29 +60,6 @@ def model() -> Rows:
         yield f"float pptp, {way}", slow, "ms"
         yield f"int8 pptp, {way}", slow / int8, f"times as fast ({int8:.3f} ms)"
         yield f"int8 default, {way}", slow / default, f"times as fast ({default:.3f} ms)"
-
-
-def tower() -> Rows:
-    int8 = bundle.load("detector").model
-    found, errors, whole = [], [], []
-    for number in range(300):
-        image, boxes, truth = random_picture((640, 480), np.random.default_rng([_SEED, number]))
-        seen = detect(int8, image)
-        found += matched(np.array(boxes), np.array(seen).reshape(-1, 4))
-        whole.append(len(seen) == len(boxes))
-        for block in survey(seen, BLOCK_MM) if boxes else []:
-            overlap = iou(np.array(block.box), np.array(boxes))
-            if overlap.max() > 0.5 and (true := truth[int(overlap.argmax())]).layer > 1:
-                errors.append(abs(block.offset_mm - true.offset))
-    yield "blocks found with IoU above 0.85", 100 * float(np.mean(found)), "%"
-    yield "pictures with the right count", 100 * float(np.mean(whole)), "%"
-    yield "offset error, median", float(np.median(errors)), "mm"
-    yield "offset error, p95", float(np.quantile(errors, 0.95)), "mm"
-    fast, slow = median_ms(
-        partial(detect, int8, image), partial(detect, _reference("detector"), image), rounds=100
-    )
-    yield "640 × 480 picture to boxes, int8", fast, "ms"
-    yield "640 × 480 picture to boxes, float", slow, "ms"
 
 
 def _reference(kind: str) -> Model:

@@ -10,42 +10,52 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from host_tools.cell.script import Script
 from host_tools.sim.construction import Block
-from host_tools.sim.render import Scene, View
+from host_tools.sim.picture.scene import Scene
+from host_tools.sim.picture.view import View
 
-VIEW = View(size=(640, 480), block_px=38.0, centre_x=320.0, table_y=440.0)
+VIEW = View(size=(640, 480), block_px=38.0, centre_x=320.0, table_y=440.0, pitch=0.06)
 MODULES = Path(__file__).with_name("modules")
 _FRAME_S = 0.1
-_ROOM = 3  # the draw that gives the cell its wall, light and blocks
+_TAKES = 4
+ROOM = 6  # the draw that gives the cell its wall, light and blocks
 
 
 class _Camera:
-    """Two takes of a still scene, which differ by their noise, keep it cheap to run."""
+    """A few takes of a still scene, which differ by their noise, keep it cheap to run."""
 
     def __init__(self, script: Script, now: Callable[[], float]) -> None:
         self.faults: set[str] = set()
         self._script, self._now = script, now
-        self._scene = Scene(VIEW, np.random.default_rng(_ROOM))
+        self._scene = Scene(VIEW, np.random.default_rng(ROOM))
         self._frames = 0
+        self._drawn: tuple[object, Any] = None, None
+        self._noise = np.random.default_rng(0).integers(5, size=(_TAKES, *VIEW.size[::-1], 1), dtype=np.uint8)
 
     def _shot(self) -> tuple[tuple[Block, ...], int]:
         self._frames += 1
-        return tuple(self._script.moment(self._now()).blocks), self._frames % 2
+        return tuple(self._script.moment(self._now()).blocks), self._frames % _TAKES
 
-    def _draw(self, blocks: tuple[Block, ...]) -> Image.Image:
-        return self._scene.draw(list(blocks))[0]
+    def _draw(self, blocks: tuple[Block, ...], take: int) -> Image.Image:
+        if blocks != self._drawn[0]:
+            self._drawn = (
+                blocks,
+                np.asarray(self._scene.draw(self._scene.stacked(list(blocks)))[0]).clip(0, 250),
+            )
+        return Image.fromarray(self._drawn[1] + self._noise[take])
 
 
 class FileCamera(_Camera):
     def __init__(self, path: Path, script: Script, now: Callable[[], float]) -> None:
         super().__init__(script, now)
         self._path = path
-        self._jpeg = lru_cache(2)(self._encode)
+        self._jpeg = lru_cache(_TAKES)(self._encode)
         self.turn()
 
     def serve(self, stop: threading.Event) -> None:
@@ -63,7 +73,7 @@ class FileCamera(_Camera):
         self._path.unlink(missing_ok=True)
 
     def _encode(self, blocks: tuple[Block, ...], take: int) -> bytes:
-        self._draw(blocks).save(file := io.BytesIO(), "JPEG", quality=90)
+        self._draw(blocks, take).save(file := io.BytesIO(), "JPEG", quality=90)
         return file.getvalue()
 
 
@@ -100,10 +110,10 @@ class PiCamera(_Camera):
             self._client.recv(1)
         if self._client:
             if (shot := self._shot()) not in self._names:
-                np.save(path := self._folder / f"{len(self._names)}.npy", np.asarray(self._draw(shot[0])))
+                np.save(path := self._folder / f"{len(self._names)}.npy", np.asarray(self._draw(*shot)))
                 self._names[shot] = bytes(path)
             with suppress(ConnectionError):
-                self._client.send(self._names[shot])
+                self._client.send(b"%f %s" % (self._now(), self._names[shot]))
                 self._client.recv(1)
 
     def close(self) -> None:

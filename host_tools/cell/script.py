@@ -11,7 +11,6 @@ from edge.events import Floats
 from edge.formats.recording import Recording
 from edge.signals.track import SHAPES
 from edge.tower.tasks import Tasks
-from edge.tower.tracker import CLEARED_S
 from host_tools.cell.pico import skin
 from host_tools.formats.tap import Tap
 from host_tools.sim.body import Body
@@ -21,6 +20,7 @@ from host_tools.sim.task import simulate
 EMG_RATE = SHAPES["emg_left"][0]
 # Far brisker than a study, so that a short demo has something to show.
 _STEP_S = 2.5
+_CLEAR_S = 3.0
 _TASKS = ("high", "medium", "low") * 4
 
 
@@ -98,7 +98,7 @@ def _simulated(rng: np.random.Generator) -> list[Moment]:
         blocks = task.construction.blocks
         for placed, trust in enumerate(task.trust):
             moments.append(Moment(t, blocks[:placed], failures, trust))
-            t += _STEP_S if placed else CLEARED_S + 2
+            t += _STEP_S if placed else _CLEAR_S
         if task.construction.collapsed:
             blocks, failures = rubble(blocks, rng), failures + 1
         moments.append(Moment(t, blocks, failures, task.trust[-1]))
@@ -122,7 +122,7 @@ def _recorded(recording: Recording, rng: np.random.Generator) -> list[Moment]:
 
     moments, failures = [Moment(0.0, [])], 0
     for placements in filter(None, constructions):
-        cleared = max(moments[-1].t + 1, placements[0].t - recording.start - CLEARED_S - 2)
+        cleared = max(moments[-1].t + 1, placements[0].t - recording.start - _CLEAR_S)
         moments.append(Moment(min(cleared, placements[0].t - recording.start), [], failures))
         counts, blocks = Counter(placement.layer for placement in placements), list[Block]()
         for placement in placements:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from edge.errors import UserError
 from edge.link import log
 from host_tools.folders import new_folder
 from host_tools.scores import describe
@@ -14,6 +15,8 @@ _STRESS_RECORD = "118"
 
 
 def run(options: Namespace) -> None:
+    if options.start and options.model != "detector":
+        raise UserError("--from is for the detector; add --model detector, or leave it out")
     with new_folder(options.out) as draft:
         manifest = {"detector": _detector, "beats": _beats}.get(options.model, _trust)(options, draft)
     print(json.dumps({"bundle": str(options.out), **manifest}) if options.json else describe(manifest))
@@ -33,7 +36,7 @@ def _trust(options: Namespace, draft: Path) -> dict[str, Any]:
 def _detector(options: Namespace, draft: Path) -> dict[str, Any]:
     from export.detector import train
 
-    return train.train(options.folder, draft, options.epochs or 7, options.seed)
+    return train.train(options.folder, draft, options.epochs, options.seed, options.start)
 
 
 def _beats(options: Namespace, draft: Path) -> dict[str, Any]:

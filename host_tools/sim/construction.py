@@ -1,6 +1,6 @@
 """Where the blocks of a simulated construction land, in millimetres, and whether it falls."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +20,8 @@ class Block:
     x: float
     layer: int
     offset: float = 0.0  # from the centre of its supports
-    tilt: float = 0.0  # radians; only a fallen block has any
+    back: float = 0.0  # these two are for blocks that are no part of the construction
+    turn: float = 0.0  # radians, about the vertical
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def _topples(blocks: list[Block]) -> bool:
 def rubble(blocks: list[Block], rng: np.random.Generator) -> list[Block]:
     """What a collapse leaves: the first layer, with the rest scattered beside it."""
     left = [block for block in blocks if block.layer == 1]
-    for number, block in enumerate(b for b in blocks if b.layer > 1):
+    for number in range(len(blocks) - len(left)):
         side = 1 if number % 2 else -1
-        x = side * (max(side * other.x for other in left) + BLOCK_MM * rng.uniform(1.1, 1.4))
-        left.append(replace(block, x=x, layer=1, offset=0.0, tilt=rng.normal(0, 0.06)))
+        x = side * (max(side * other.x for other in left) + BLOCK_MM * rng.uniform(1.3, 1.5))
+        left.append(Block(x, 1, back=rng.normal(0, 25), turn=rng.normal(0, 0.4)))
     return left

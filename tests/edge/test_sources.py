@@ -6,6 +6,7 @@ import signal
 import socket
 import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,11 +21,10 @@ from edge.sources.trigno import Trigno
 from edge.sources.trigno_protocol import MV_PER_COUNT, Rows
 from firmware import wire
 from host_tools.bench.links import greeting
-from host_tools.cell.camera import VIEW
 from host_tools.cell.terminal import Terminal
 from host_tools.cell.trigno import VirtualTrigno
 from host_tools.sim.construction import Block
-from host_tools.sim.render import Scene
+from tests.pictures import picture
 from tests.support import eventually
 
 
@@ -36,7 +36,7 @@ class Time:
 
 
 def camera_of(site, now):
-    return Camera(Site(None, camera=site), now)
+    return Camera(Site(None, camera=site, state=Path(site.source).parent), site, now)
 
 
 def poll(source, wait=0.0):
@@ -188,8 +188,7 @@ def test_trigno_that_is_not_running_is_said_once(caplog):
 @pytest.fixture
 def scene(tmp_path):
     (tmp_path / "images").mkdir()
-    image, _ = Scene(VIEW, np.random.default_rng(3)).draw([Block(0, 1), Block(4, 2)])
-    image.save(tmp_path / "images/a.png")
+    picture([Block(0, 1), Block(4, 2)]).save(tmp_path / "images/a.png")
     return tmp_path / "images/a.png"
 
 
@@ -204,7 +203,7 @@ def test_camera_that_hangs_is_killed_and_replaced(scene, caplog):
             poll(camera)
         assert hung.wait(30) == -signal.SIGKILL
         clock.now += 1
-        assert len(eventually(lambda: poll(camera))[0].boxes) == 2
+        assert len(eventually(lambda: poll(camera))[0].blocks) == 2
     assert "capture hangs" in caplog.text
 
 

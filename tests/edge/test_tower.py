@@ -2,8 +2,8 @@
 
 import pytest
 
-from edge.events import Detections, Phase, Placement
-from edge.tower.geometry import survey
+from edge.events import Correction, Detections, Phase, Placement, Sighting
+from edge.tower import geometry
 from edge.tower.risk import Risk, skew
 from edge.tower.tracker import Tower
 
@@ -12,6 +12,18 @@ def box(x_mm, layer):
     """A 40 mm block at two pixels to the millimetre."""
     x, y = 300 + 2 * x_mm, 900 - 80 * layer
     return (x - 40, y, x + 40, y + 80)
+
+
+def sightings(boxes, state="still", still_s=0.3):
+    return [Sighting(each, each, 0.0, state, still_s) for each in boxes]
+
+
+def survey(boxes, block_mm):
+    return geometry.survey(sightings(boxes), block_mm)
+
+
+def photograph(tower, boxes, t=0):
+    tower.see(Detections(t, t, sightings(boxes)), middle=300)
 
 
 COLUMN = [box(0, 1), box(3, 2), box(1, 3), box(6, 4)]
@@ -64,20 +76,21 @@ def test_the_scale_comes_from_the_blocks_width():
     assert survey(COLUMN, 25)[1].offset_mm == 3 * 25 / 40
 
 
-def test_a_block_in_the_air_is_left_out():
-    assert len(survey([*COLUMN, box(0, 5.6), box(200, 3)], 40)) == 4
+def test_a_camera_that_is_rolled_puts_no_offset_on_a_straight_tower():
+    rolled = [Sighting(each, each, -0.025) for each in (box(0, 1), box(1, 2))]
+    assert geometry.survey(rolled, 40)[1].offset_mm == pytest.approx(0)
 
 
 def test_successive_pictures_build_f_and_a_collapse_ends_it():
     tower = Tower(40)
     for count in (1, 2, 2, 3):
-        tower.see(COLUMN[:count], 0)
+        photograph(tower, COLUMN[:count], 3 * count)
     assert tower.risk.vector == pytest.approx([0, 6, 10.8] + [-1] * 7)
     assert [placement.by for placement in tower.placements] == ["person", "robot", "person"]
     for _ in range(2):
-        tower.see([box(0, 1), box(-60, 1), box(55, 1), box(110, 1)], 0)
+        photograph(tower, [box(0, 1), box(-60, 1), box(55, 1), box(110, 1)], 12)
     assert tower.risk.vector == pytest.approx([0, 6, 10.8] + [-2] * 7)
-    tower.see([], 0)
+    photograph(tower, [], 15)
     assert tower.risk.vector == [-1] * 10
 
 
@@ -85,17 +98,8 @@ def test_successive_pictures_build_f_and_a_collapse_ends_it():
 def test_hidden_blocks_are_no_collapse(visible):
     tower = Tower(40)
     for scene in (COLUMN, visible, COLUMN):
-        tower.see(scene, 0)
+        photograph(tower, scene)
         assert (tower.risk.placed, tower.risk.latest) == (4, pytest.approx(28.64))
-
-
-def test_in_video_a_block_counts_once_it_is_still():
-    tower, placed = Tower(40), []
-    for frame, x in enumerate([None] * 3 + [15, 9, 3, 3, 3, 3]):
-        tower.feed(Detections(frame / 5, frame / 5, COLUMN[:1] + ([] if x is None else [box(x, 2)])))
-        placed.append(tower.risk.placed)
-    assert placed == [0, 0, 1, 1, 1, 1, 1, 2, 2]
-    assert tower.risk.latest == 6
 
 
 def test_a_new_task_clears_f_and_a_questionnaire_does_not():
@@ -112,7 +116,7 @@ def test_a_new_task_clears_f_and_a_questionnaire_does_not():
 def seen(*scenes):
     tower = Tower(40)
     for t, scene in enumerate(scenes):
-        tower.see(scene, t)
+        photograph(tower, scene, 3 * t)
     return tower
 
 
@@ -136,3 +140,119 @@ def test_a_spare_that_is_picked_up_and_stacked_counts_once():
 def test_a_camera_that_is_bumped_is_no_collapse():
     moved = [(x0 + 55, y0 + 45, x1 + 55, y1 + 45) for x0, y0, x1, y1 in COLUMN]
     assert seen(COLUMN[:3], moved).risk.vector == pytest.approx(seen(COLUMN).risk.vector)
+
+
+class Film:
+    """Looks at a live scene, a second apart."""
+
+    def __init__(self, *first, blocks=10):
+        self.tower, self.t, self.reports, self.spares = (
+            Tower(40, blocks, keep=True),
+            0,
+            [],
+            sightings(first, still_s=999),
+        )
+        self.look([])
+
+    def look(self, still, held=(), moving=(), vacated=(), times=1):
+        for _ in range(times):
+            self.t += 1
+            blocks = [*sightings(still), *sightings(held, "held"), *sightings(moving, "moving"), *self.spares]
+            self.reports += self.tower.feed(Detections(self.t, self.t, blocks, list(vacated)))
+        return [round(value, 2) for value in self.tower.risk.vector if value != -1]
+
+    def build(self, boxes):
+        for count, each in enumerate(boxes):
+            self.look(boxes[:count], held=[each])
+            self.look(boxes[: count + 1])
+        return self
+
+
+F = [0, 6, 10.8, 28.64]
+
+
+def test_a_block_counts_once_it_is_let_go_and_still():
+    film = Film().build(COLUMN[:1])
+    assert (
+        film.look(COLUMN[:1], held=[box(9, 2)], times=5) == film.look(COLUMN[:1], moving=[box(5, 2)]) == [0]
+    )
+    assert film.look(COLUMN[:2], times=3) == [0, 6]
+    assert len(film.reports) == 2
+
+
+def test_spares_change_nothing_whenever_they_come_and_go():
+    film = Film(box(200, 1), box(245, 1)).build(COLUMN[:3])
+    assert film.look([*COLUMN[:3], box(-200, 1)]) == F[:3]
+    film.spares.pop()
+    assert film.look([*COLUMN, box(-200, 1)], vacated=[box(245, 1)]) == F
+    assert len(film.reports) == 4
+
+
+def test_a_pyramid_in_any_order_and_more_than_ten_blocks():
+    pyramid = [box(0, 1), box(46, 1), box(25, 2), box(-46, 1), box(-23, 2), box(1, 3)]
+    assert [each.layer for each in Film().build(pyramid).reports] == [1, 1, 2, 1, 2, 3]
+    tall = Film(blocks=14).build([box(0, layer) for layer in range(1, 15)]).tower
+    assert (tall.risk.placed, len(tall.risk.vector)) == (14, 10)
+
+
+def test_a_nudged_block_is_measured_again_and_is_no_new_placement():
+    film, nudged = Film().build(COLUMN), [*COLUMN[:3], box(-9, 4)]
+    assert film.look(nudged) == F
+    assert film.look(nudged)[-1] == 8.64 + 40
+    assert len(film.reports) == 4
+
+
+def test_an_arm_in_the_way_is_no_collapse_though_a_spare_turns_up_meanwhile():
+    film = Film().build(COLUMN)
+    assert film.look([COLUMN[0], box(-150, 1)], times=3) == film.look([], times=10) == F
+    assert film.tower.doubtful
+    assert film.look([*COLUMN, box(-150, 1)]) == F
+    assert not film.tower.doubtful
+
+
+@pytest.mark.parametrize("rubble", [[box(70, 1), box(130, 1)], []], ids=["in sight", "off the table"])
+def test_a_collapse_is_reported_once_and_ends_when_the_table_is_cleared(rubble):
+    film = Film().build(COLUMN)
+    film.look(COLUMN, held=[box(22, 5)])
+    assert film.look([*COLUMN[:2], *rubble], vacated=COLUMN[2:], times=9) == F + [-2] * 6
+    assert film.look([], times=3) == F + [-2] * 6  # somebody stands in front
+    assert film.look([], vacated=COLUMN) == []
+    assert film.build(COLUMN[:2]).look(COLUMN[:2]) == F[:2]
+    assert [each.collapsed for each in film.tower.history] == [False] * 4 + [True, False, False]
+
+
+def test_a_block_that_falls_off_by_itself_is_a_collapse():
+    film = Film().build(COLUMN)
+    film.look(COLUMN, held=[box(28, 5)])
+    assert film.look([*COLUMN, box(60, 1)])[-1] == -2
+
+
+def test_taking_a_finished_construction_down_is_no_collapse():
+    film = Film(blocks=4).build(COLUMN)
+    film.look(COLUMN, times=6)
+    film.look([*COLUMN[:3], box(150, 1)], vacated=COLUMN[3:], times=3)
+    assert film.look([box(150, 1)], vacated=COLUMN, times=3) == []
+    assert not any(each.collapsed for each in film.reports)
+    assert not film.tower.doubtful
+
+
+def test_a_camera_on_the_hand_finds_the_construction_from_nearer():
+    film = Film().build(COLUMN[:3])
+    assert film.look([tuple(1.5 * edge - 99 for edge in each) for each in COLUMN]) == F
+
+
+def test_the_experimenters_word_holds_against_the_camera():
+    def correct(*what):
+        film.tower.feed(Correction(film.t, *what))
+
+    film = Film().build(COLUMN[:3])
+    correct("change", 2, 2, 1.0)
+    correct("remove", 3)
+    assert film.look(COLUMN[:3], times=3) == [0, 2]
+    film = Film().build(COLUMN[:2])
+    correct("add", 0, 3, 5.0)
+    assert film.look(COLUMN[:3], times=3) == [0, 6, 19.8]
+    correct("collapse")
+    assert film.look(COLUMN[:3], times=4)[-1] == -2
+    correct("remove", 4)
+    assert film.look(COLUMN) == [0, 6, 19.8, 35.84]

@@ -1,6 +1,7 @@
 """cotrust train, from simulated data to a bundle, with the network watched."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -42,6 +43,33 @@ def test_a_simulated_study_becomes_a_bundle_that_replays(cohort, tmp_path, model
     assert size["groups"] * (size["plain"] + 1) == layers
     lines = json_lines("replay", write_session(tmp_path / "session"), "--bundle", tmp_path / "bundle")
     assert lines[-1]["state"] == "provisional"
+
+
+@pytest.mark.parametrize("start", ["shipped", "ultralytics"])
+def test_fine_tuning_on_proposed_labels_gives_a_score_before_and_after(tmp_path, start):
+    (rendered := tmp_path / "rendered").mkdir()
+    write_towers(rendered, 30, (320, 240), seed=2)
+    assert "--propose DIR drafts them" in refusal(
+        "train",
+        shutil.copytree(rendered / "images", tmp_path / "bare"),
+        "--model=detector",
+        "--out",
+        tmp_path / "b",
+    )
+    json_lines("tower", tmp_path / "bare", "--propose", tmp_path / "photos", "--json")
+    command = tmp_path / "photos", "--model=detector", "--epochs=1", "--json", "--out", tmp_path / "bundle"
+    if (
+        start == "ultralytics"
+    ):  # its architecture, with random weights: all of the way runs, and the gate refuses it
+        assert "export refused" in train_offline(*command, "--from", "yolov5n.yaml").stderr
+        return
+    done = train_offline(*command)
+    assert done.returncode == 0, done.stderr
+    scores = json.loads(done.stdout)["scores"]
+    assert min(scores["before"]["map50"], scores["map50"]) > 0.8
+    assert json_lines("tower", rendered / "images/00000.jpg", "--detector", tmp_path / "bundle", "--json")[0][
+        "blocks"
+    ]
 
 
 def test_a_detector_that_has_learnt_nothing_is_trained_offline_and_refused(tmp_path):

@@ -59,7 +59,9 @@ echo 'pi ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/pi
 read -r _ || true
 """
 # Emulated programs start one another through this, so nothing is registered with the kernel.
-QEMU = '#!/bin/sh\nexec qemu-aarch64-static -cpu cortex-a72 -L /run/root -0 "$0" /run/root/usr/bin/python3 "$@"\n'
+QEMU = """#!/bin/sh
+exec qemu-aarch64-static -cpu cortex-a72 -L /run/root -0 "$0" /run/root/usr/bin/python3 "$@"
+"""
 # The interpreter chooses its kernels by this file, and qemu would show it this machine's own.
 PI4 = "processor\t: {}\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
 PI4 += "CPU variant\t: 0x0\nCPU part\t: 0xd08\nCPU revision\t: 3\n\n"
@@ -93,6 +95,8 @@ def booted(folder: Path, arm_root=""):
         "journalctl": "#!/bin/sh\ntail -n 8 /run/service\n",
     }
     if arm_root:
+        if not (arm_root / "lib").exists():
+            (arm_root / "lib").symlink_to("usr/lib")
         (arm_root / "proc").mkdir(exist_ok=True)
         (arm_root / "proc/cpuinfo").write_text("".join(map(PI4.format, range(os.cpu_count()))))
     (folder / "bin").mkdir()

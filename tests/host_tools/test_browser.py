@@ -176,3 +176,47 @@ def test_a_shift_loads_the_operators_profile_takes_a_rating_and_signs_off(browse
         press(desk, "Sign off")
         expect(desk.locator("#recording")).to_have_text("Not recording")
     assert faults == []
+
+
+def test_the_participant_sees_the_task_as_it_demands_and_the_experimenter_corrects_the_tower(
+    browser, site, tmp_path
+):
+    text = site.read_text().replace("blocks = 3", "blocks = 3\ncrops = true\nstep_s = 1000")
+    site.write_text(
+        text
+        + '[study.views]\nONLY = "Inverted"\n[study.targets]\nonly = "2, 1"\n[hand_camera]\nsource = "hand"\n'
+    )
+    (site.parent / "hand").mkdir()
+    shutil.copy(site.parent / "camera.jpg", site.parent / "hand")
+    faults = []
+    with running(*COTRUST, "run", "--config", site):
+        eventually((site.parent / "state/dashboard.json").exists)
+        (links,) = json_lines("dashboard", "--config", site, "--json")
+        desk, tablet = (
+            visit(browser, links[role], 1180, 820, faults) for role in ("experimenter", "participant")
+        )
+        desk.get_by_label("Operator code").fill("P1")
+        press(desk, "Start a study")
+        expect(tablet.locator(".consent")).to_contain_text("A close picture of the blocks is kept")
+        press(tablet, "I agree")
+        expect(desk.locator("#feeds img")).to_have_count(2)
+        expect(tablet.locator("img")).to_have_count(0)
+        press(desk, "Start the rest baseline")
+        rate(tablet, "Before the task", 2)
+        expect(tablet.locator("#feeds img")).to_have_count(2)
+        expect(tablet.locator("#feeds img").first).to_have_css("rotate", "180deg")
+        press(desk, "Start the task")
+        expect(tablet.locator("#clock")).to_contain_text("16:")
+        expect(tablet.locator(".target i")).to_have_count(3)
+        tablet.screenshot(path=tmp_path / "tablet.png")
+        expect(tablet.locator("h2")).to_have_text("How do you feel about the robot now?")
+        press(desk, "Correct")
+        expect(desk.get_by_label("Block 1: layer")).to_have_value("1")
+        desk.get_by_label("Next: offset").fill("-4.5")
+        press(desk, "Add")
+        expect(desk.locator("#risk")).to_have_text("2 placed · F 9.0 mm")
+        desk.screenshot(path=tmp_path / "desk.png")
+        (recording,) = (site.parent / "state/recordings").iterdir()
+        eventually(lambda: len(json_lines("correct", recording, "--json")) == 2)
+    assert next(len(line["blocks"]) for line in json_lines("tower", recording, "--json")) == 1
+    assert faults == []

@@ -1,16 +1,11 @@
 """The commands that need no devices, as a user runs them."""
 
-import json
 import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from edge import bundle
-from host_tools.cell.camera import VIEW
-from host_tools.sim.construction import Block, rubble
-from host_tools.sim.render import Scene, View
 from tests.support import cotrust, json_lines, refusal, write_session
 
 BLOCKS = "t,layer,offset_mm,by,collapsed\n1,1,0,person,0\n2,2,3,robot,0\n4,3,-2,person,0\n5,4,30,robot,1\n"
@@ -70,45 +65,6 @@ def test_info(tmp_path):
     wanted = {"name": "ECG", "kind": "ecg", "rate": 125.0, "unit": "mV", "samples": 7500}
     assert info["channels"][0].items() >= wanted.items()
     assert "origin: simulated" in cotrust("info", bundle.SHIPPED / "trust").stdout
-
-
-def test_tower_measures_successive_steps_and_a_collapse(tmp_path):
-    blocks = [Block(-24, 1), Block(24, 1), Block(5, 2), Block(-3, 3), Block(3, 4)]
-    rng = np.random.default_rng(3)
-    scene = Scene(VIEW, rng)
-    steps = [blocks[:count] for count in range(6)] + [rubble(blocks, rng)]
-    for number, step in enumerate(steps):
-        scene.draw(step)[0].save(tmp_path / f"{number}.png")
-    lines = json_lines("tower", *sorted(tmp_path.iterdir()), "--json")
-    assert (lines[0]["blocks"], lines[0]["risk"]) == ([], [-1] * 10)
-    assert [block["layer"] for block in lines[5]["blocks"]] == [1, 1, 2, 3, 4]
-    assert [block["skew"] for block in lines[5]["blocks"]] == pytest.approx([0, 0, 10, 24, 24], abs=2)
-    assert lines[5]["risk"] == pytest.approx([0, 0, 10, 32, 49.6] + [-1] * 5, abs=3)
-    assert lines[6]["risk"] == lines[5]["risk"][:5] + [-2] * 5
-
-
-def test_tower_finds_small_blocks_in_a_large_picture(tmp_path):
-    scene = Scene(View((1920, 1080), 44.0, 1300.0, 900.0), np.random.default_rng(3))
-    scene.draw([Block(0, 1), Block(4, 2), Block(0, 3)])[0].save(tmp_path / "a.jpg")
-    (line,) = json_lines("tower", tmp_path / "a.jpg", "--json")
-    assert [block["skew"] for block in line["blocks"]] == pytest.approx([0, 8, 12], abs=2)
-
-
-def test_tower_on_sim_towers_in_other_modes_and_sizes(tmp_path):
-    assert (
-        cotrust(
-            "sim", "towers", "--out", tmp_path, "--count", 30, "--seed", 77, "--size", 900, 1200
-        ).returncode
-        == 0
-    )
-    truth = [json.loads(line) for line in (tmp_path / "truth.jsonl").read_text().splitlines()]
-    for number, known in enumerate(truth):
-        Image.open(tmp_path / known["image"]).convert("RGBA").save(tmp_path / f"{number:02}.tif")
-    lines = json_lines("tower", *sorted(tmp_path.glob("*.tif")), "--json")
-    layers = [
-        [sorted(block["layer"] for block in line["blocks"]) for line in side] for side in (truth, lines)
-    ]
-    assert np.mean([a == b for a, b in zip(*layers, strict=True)]) >= 0.9
 
 
 def test_sim_cohort_repeats_and_overwrites_nothing(tmp_path):

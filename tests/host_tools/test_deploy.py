@@ -93,13 +93,13 @@ def test_pull_resumes_checks_and_overwrites_nothing(pi, tmp_path):
 
     def grow(name, size):
         pi.run(
-            f"sudo -u cotrust sh -c 'mkdir -p {RECORDINGS}; head -c {size} /dev/urandom >>{RECORDINGS}/{name}'"
+            f"sudo -u cotrust sh -c 'mkdir -p {RECORDINGS}; cd {RECORDINGS}; head -c{size} /dev/urandom >>{name}'"
         )
 
     grow("a.mcap", 3_000_000)
     with pytest.MonkeyPatch.context() as patch:
         (cut := tmp_path / ".cut").write_text(
-            f'{pi.env["COTRUST_SSH"]} "$@" | {{ stdbuf -o0 head -c 1000000; pkill -P $$ -x ssh; }}'
+            f'{pi.env["COTRUST_SSH"]} "$@" | {{ stdbuf -o0 head -c 1000000; pkill -P $$ ssh; }}'
         )
         patch.setenv("COTRUST_SSH", f"sh {cut}")
         assert "the connection was cut" in cotrust_error("pull", "pi", tmp_path)

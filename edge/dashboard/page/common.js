@@ -27,6 +27,15 @@ export async function act(action, turn, more = {}) {
   }
 }
 
+// Into the element named feeds, wherever the page has one just now.
+function showFeed({ camera, jpeg }) {
+  const feeds = $("feeds");
+  if (!feeds) return;
+  let feed = [...feeds.children].find((each) => each.alt === camera);
+  if (!feed) feeds[camera === "camera" ? "prepend" : "append"]((feed = el("img", { alt: camera })));
+  Object.assign(feed, { src: `data:image/jpeg;base64,${jpeg}`, heard: performance.now() });
+}
+
 export function connect(show) {
   let source;
   let heard = 0;
@@ -39,14 +48,17 @@ export function connect(show) {
     const now = performance.now();
     // Frames come five times a second. Without them, nothing on the page may pass for live.
     if (now - heard > 1500) setOffline(true);
+    for (const feed of $("feeds")?.children ?? []) feed.classList.toggle("stale", now - feed.heard > 1000);
     if (source && now - Math.max(heard, opened) < 4000) return;
     source?.close();
     opened = now;
     source = new EventSource("events");
     source.onmessage = (event) => {
+      const message = JSON.parse(event.data);
+      if (message.jpeg) return showFeed(message);
       heard = performance.now();
       setOffline(false);
-      show(JSON.parse(event.data));
+      show(message);
     };
   };
   check();

@@ -1,5 +1,6 @@
 import { $, act, connect, showPause } from "./common.js";
 import { Trace, drawTower, drawTraces, drawTrust } from "./plots.js";
+import { showPlacements } from "./tower.js";
 import { showStudy } from "./study.js";
 
 const STATES = {
@@ -25,9 +26,11 @@ function showTrust(trust, paused) {
 function showHealth(health) {
   for (const name of ["ecg", "gsr", "emg", "camera", "disk"]) {
     const [good, text] = health[name] ?? [null, "not in the site file"];
-    const className = good === false ? "warn" : good && name !== "disk" ? "good" : "soft";
+    const className = good === false || (good && name === "camera" && text !== "good") ? "warn" : good && name !== "disk" ? "good" : "soft";
     Object.assign($(`${name}-health`), { className, textContent: name === "disk" ? `Disk: ${text}` : text });
   }
+  const [filming, fault] = health["hand camera"] ?? [true];
+  Object.assign($("hand-health"), { hidden: filming, textContent: `Hand camera: ${fault}` });
   const [charged, charge] = health.battery ?? [];
   Object.assign($("battery"), { hidden: !charge, className: charged ? "pill" : "pill live", textContent: `Battery: ${charge}` });
 }
@@ -47,6 +50,7 @@ connect((frame) => {
   showStudy(frame.study, frame.trust.blocks);
   showTrust(frame.trust, frame.study.paused);
   showHealth(frame.health);
+  showPlacements(frame.tower.placements);
   if (document.hidden) return;
   drawTrust($("trust-plot"), history, frame.now);
   drawTraces($("ecg-plot"), "mV", 0.5, [traces.ecg, "#b3261e"]);
@@ -55,6 +59,7 @@ connect((frame) => {
   drawTower($("tower-plot"), frame.trust.blocks < 0 ? { blocks: [], risk: [] } : frame.tower);
 });
 
+$("correct").onclick = () => $("corrections").showModal();
 $("record").onclick = () => act("record");
 $("share").onclick = () => {
   for (const role of ["participant", "experimenter"]) $(`${role}-code`).src = `${role}.svg`;

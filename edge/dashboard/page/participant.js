@@ -29,6 +29,20 @@ function questionnaire(title, view) {
   return el("div", { className: "sheet stack" }, el("h2", {}, title), ...questions, send);
 }
 
+// What is to be built, with the blocks so far filled in and this step's marked.
+function target({ target, step, stage }) {
+  let number = 0;
+  const block = () => el("i", { className: ++number < step ? "on" : number === step && stage === "step" ? "next" : "" });
+  const layers = target.map((count) => el("div", {}, ...Array.from({ length: count }, block)));
+  return target.length > 0 && el("div", { className: "target", role: "img", ariaLabel: `Build layers of ${target.join(", ")} blocks` }, ...layers);
+}
+
+function task(title, view, ...more) {
+  const feeds = view.feeds !== "hidden" && el("div", { id: "feeds", className: `feeds ${view.feeds}` });
+  const plan = el("div", { className: "row plan" }, target(view) || null, ...more);
+  return el("div", { className: "sheet stack task" }, el("h2", {}, title), line(view.text), feeds || null, plan);
+}
+
 const SHEETS = {
   none: () => calm("Welcome", line("The study has not begun yet.")),
   consent: (view) =>
@@ -43,8 +57,8 @@ const SHEETS = {
   check: () => calm("One moment", line("We are checking the sensors.")),
   rest: () => calm("Please rest", line("Sit still, and breathe as you usually do."), timer()),
   workload_before: (view) => questionnaire("Before the task", view),
-  ready: (view) => calm("Your next task", line(view.text)),
-  step: (view) => calm(`Block ${view.step} of ${view.steps}`, line(view.text)),
+  ready: (view) => task("Your next task", view),
+  step: (view) => task(`Block ${view.step} of ${view.steps}`, view, timer()),
   trust: (view) => questionnaire("How do you feel about the robot now?", view),
   post: () => calm("The task is over", line("Please stay where you are for a moment."), timer()),
   workload_after: (view) => questionnaire("After the task", view),
@@ -62,6 +76,6 @@ connect((view) => {
     showPause(view);
     scrollTo(0, 0);
   }
-  if ($("clock")) $("clock").textContent = clock(view.left);
+  if ($("clock")) $("clock").textContent = view.stage === "step" && !view.left ? "Time is up" : clock(view.left);
   shown = view;
 });

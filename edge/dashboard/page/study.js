@@ -28,10 +28,12 @@ function stage(view, button) {
     }
     case "consent":
       return asking("Consent");
-    case "check":
+    case "check": {
+      const feeds = el("div", { id: "feeds", className: "feeds" });
       return view.missing.length
-        ? ["Check signals and disk", line(`Not ready: ${view.missing.join(", ")}.`, "warn"), row(button("Go on without", "next", "", { anyway: true }))]
-        : ["Check signals and disk", line("All is well.", "good"), row(button("Start the rest baseline", "next", "main"))];
+        ? ["Check signals and disk", feeds, line(`Not ready: ${view.missing.join(", ")}.`, "warn"), row(button("Go on without", "next", "", { anyway: true }))]
+        : ["Check signals and disk", feeds, line("All is well.", "good"), row(button("Start the rest baseline", "next", "main"))];
+    }
     case "rest":
       return timed("Rest baseline");
     case "workload_before":
@@ -39,7 +41,7 @@ function stage(view, button) {
     case "ready":
       return ["Clear the table, and set up the task", line(view.text), row(button("Start the task", "next", "main"))];
     case "step":
-      return [`Block ${view.step} of ${view.steps}`, el("p", { id: "seen", className: "soft" }), row(button("Block placed", "next", "main"), button("Collapsed", "collapsed"))];
+      return [`Block ${view.step} of ${view.steps}`, el("p", { id: "left" }), el("p", { id: "seen", className: "soft" }), row(button("Block placed", "next", "main"), button("Collapsed", "collapsed"))];
     case "trust":
       return asking(view.shift ? "Trust, just now" : `Trust, after block ${view.step}`);
     case "working":

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -77,6 +78,9 @@ class Shift:
             assert isinstance(cell.camera, PiCamera)
             stack.enter_context(
                 patch.dict(os.environ, PYTHONPATH=str(MODULES), COTRUST_CELL_CAMERA=str(cell.camera.address))
+            )
+            stack.enter_context(
+                patch("edge.sources.camera.time", SimpleNamespace(monotonic=lambda: self.now))
             )
             wall = time.time
             stack.enter_context(patch("time.time", lambda: wall() + self._date_off))
@@ -212,7 +216,7 @@ class Shift:
         feed = windower.feed
 
         def watched(event: ev.Event) -> Any:
-            if isinstance(event, ev.Samples | ev.Detections):
+            if isinstance(event, ev.Samples | ev.Frame | ev.Detections):
                 self._heard[getattr(event, "source", "camera")] = self.now
             for window in (windows := feed(event)):
                 self.truth.add_conversions(self._cell.board.conversions)

@@ -1,6 +1,6 @@
 """Stands in for picamera2 on PYTHONPATH, with the real one's traps: colour order, and buffers that run out.
 
-Each capture asks the cell's camera, at the socket in COTRUST_CELL_CAMERA, for the name of a picture.
+Each capture asks the cell's camera, at the socket in COTRUST_CELL_CAMERA, for the time and a picture's name.
 """
 
 import os
@@ -52,7 +52,8 @@ class Picamera2:
         self._link.send(b"?")
         if not (name := self._link.recv(4096)):
             raise RuntimeError("Camera frontend has timed out")
-        self._pixels, self._taken = _picture(name.decode()), time.monotonic_ns()
+        taken, path = name.decode().split(" ", 1)
+        self._pixels, self._taken = _picture(path), round(1e9 * float(taken))
         return self
 
     def release(self) -> None:

@@ -1,0 +1,60 @@
+"""One picture to its blocks, each measured as well as the picture allows."""
+
+import numpy as np
+from PIL import Image
+
+from edge.events import Floats, Sighting
+from edge.runtime import Model
+from edge.tower.detector import BOX, FACE, HELD, Interest, detect
+from edge.tower.edges import sides
+from edge.tower.lens import Lens
+
+_HELD = 0.3
+_CLEAR = 15.0  # an edge of so many grey levels counts in full
+_LEAN_DOUBT = 0.012
+
+
+def measure(
+    model: Model, image: Image.Image, lens: Lens | None = None, interest: Interest | None = None
+) -> list[Sighting]:
+    found = detect(model, image, interest=interest)
+    if not len(found):
+        return []
+    # A side of the face and the outline beside it often blur into one. Each is misled in its own way.
+    faces = found[:, FACE]
+    guesses = np.concatenate([faces, np.column_stack([found[:, 0], faces[:, 1], found[:, 2], faces[:, 3]])])
+    x, leans, contrast = sides(image, guesses)
+    clear = np.minimum(contrast / _CLEAR, 1) ** 2
+    shift = (0.5 * clear * (x - guesses[:, [0, 2]]) + guesses[:, [0, 2]]).reshape(2, -1, 2).mean((0, 2))
+    width, count = faces[:, 2] - faces[:, 0], len(found)
+    faces = np.column_stack([shift - width / 2, faces[:, 1], shift + width / 2, faces[:, 3]])
+    lean = _upright(x[:count] / width.mean(), leans[:count], clear[:count])
+    if lens:
+        faces, lean = _in_mm(faces, lean, lens, image.size)
+    rows = np.column_stack([found[:, BOX], faces]).round(2).tolist()
+    return [
+        Sighting(tuple(row[:4]), tuple(row[4:]), round(slope, 4), "held" if held > _HELD else "still")
+        for row, slope, held in zip(rows, lean.tolist(), found[:, HELD].tolist(), strict=True)
+    ]
+
+
+def _upright(x: Floats, leans: Floats, weights: Floats) -> Floats:
+    """Which way is up at each block, from all of their sides.
+
+    A camera that is rolled by a degree would put 0.7 mm on every offset, and one that looks down makes
+    uprights converge. So the lean is a straight line in x, fitted against outliers.
+    """
+    x, leans, weights = (x - x.mean()).ravel(), leans.ravel(), weights.ravel()
+    fitted: Floats = np.full(len(x), np.sort(leans)[len(x) // 2])
+    for _ in range(3):
+        w = weights / (1 + ((leans - fitted) / _LEAN_DOUBT) ** 2)
+        a, b, c, p, q = w.sum() + 0.05, w @ x, w @ (x * x) + 0.7, w @ leans, w @ (x * leans)
+        fitted = (c * p - b * q + (a * q - b * p) * x) / (a * c - b * b)
+    return fitted.reshape(-1, 2).mean(1)
+
+
+def _in_mm(faces: Floats, lean: Floats, lens: Lens, size: tuple[int, int]) -> tuple[Floats, Floats]:
+    middle, half = (faces[:, :2] + faces[:, 2:]) / 2, (faces[:, 2:] - faces[:, :2]) / 2
+    across, down = half * (1, 0), np.column_stack([lean, np.ones(len(lean))]) * half[:, 1:]
+    left, right, top, bottom = lens.to_mm(middle + np.array([-across, across, -down, down]), size)
+    return np.column_stack([left[:, 0], top[:, 1], right[:, 0], bottom[:, 1]]), np.divide(*(bottom - top).T)
