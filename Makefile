@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-slow lint bench trust-model pptp-model detector-model beats-model
+.PHONY: demo test test-slow lint bench trust-model watchful-model pptp-model detector-model beats-model
 
 demo: .venv/demo.done
 	$(BIN)/cotrust demo
@@ -35,6 +35,11 @@ endef
 
 trust-model: .venv/dev.done build/cohort
 	$(call rebuild,trust,build/cohort)
+
+watchful-model: .venv/dev.done
+	rm -rf build/watched
+	$(BIN)/cotrust sim cohort --people 48 --conduct --out build/watched
+	$(call rebuild,watchful,build/watched)
 
 pptp-model: .venv/dev.done build/cohort
 	$(call rebuild,pptp,build/cohort --model pptp)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,11 @@ class Bundle:
     @property
     def digest(self) -> str:
         return self.manifest["sha256"][MODEL]
+
+
+def shipped_for(inputs: Iterable[str]) -> Path | None:
+    """The shipped trust model that knows these inputs, where the usual one does not."""
+    return SHIPPED / "watchful" if {"face", "motion"} & set(inputs) else None
 
 
 def load(kind: str | None, folder: Path | None = None) -> Bundle:

@@ -15,6 +15,9 @@ PHASES = ("none", "prep", "rest", "task", "questionnaire", "post")
 CONTEXT = ("step", "who", "tool_speed", "distance", "failures")
 CONTEXT_S = 2.0  # how long what it wrote holds
 PLACERS = ("person", "robot")
+# Lengths are in widths across the eyes, and the head's two angles in radians.
+EXPRESSIONS = ("brow_height", "brow_gap", "eyes_open", "mouth_open", "smile", "mouth_width", "yaw", "pitch")
+JOINTS = ("head", "chest", "pelvis", "left_hand", "right_hand")
 
 
 @dataclass(slots=True)
@@ -22,7 +25,9 @@ class Settings:
     """All that the pipeline takes from the site. A pipeline starts from one, and steps from its `t`."""
 
     t: float = 0.0
-    inputs: tuple[str, ...] = ()  # what is wired up: ecg, gsr, emg, and camera or a file's blocks
+    inputs: tuple[
+        str, ...
+    ] = ()  # what is wired up: ecg, gsr, emg, face, motion, and camera or a file's blocks
     cautious: int = 50
     advice: int = 100  # the last advice given before this start
     block_mm: float = 40.0
@@ -163,6 +168,23 @@ class Placement:
 
 
 @dataclass(slots=True)
+class Face:
+    t: float
+    taken: float
+    values: list[float]  # by EXPRESSIONS; none unless there was one face in view
+    jpeg: str = ""  # aligned, in base64, where a study asks for it and the person agrees
+
+
+@dataclass(slots=True)
+class Pose:
+    t: float
+    taken: float
+    joints: list[float]  # x, y and z of each of JOINTS, in metres from the robot, z up; none if hidden
+    # From a suit: for each of its 23 segments, the sizes of velocity and acceleration, linear and angular.
+    magnitudes: list[float] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class Context:
     """The cabinet wrote some of its registers."""
 
@@ -257,6 +279,8 @@ class Tick:
 
 
 # Those that wait for the step which they precede.
-Happening = Frame | Detections | Correction | Placement | Context | Phase | Pause | Beat | Baseline
+Happening = (
+    Face | Pose | Frame | Detections | Correction | Placement | Context | Phase | Pause | Beat | Baseline
+)
 Note = Rating | Retraction | Milestone | Gap | Charge | Crop | Sent  # which the pipeline passes over
 Event = Stream | Delay | Samples | Signal | Happening | Tick | Head | Note

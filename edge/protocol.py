@@ -5,11 +5,16 @@ Texts = tuple[tuple[str, str], ...]  # names, each with what the participant rea
 NO_PICTURES = "No pictures are kept."
 CROPS = "A close picture of the blocks is kept after each one, and whatever is right behind them is in it."
 CONSENT = (
-    "We would like to record your heart's signal, your skin's conductance, your shoulder muscles' activity "
-    "and your answers, to study trust in robots. They are kept on this team's own computers, under a code "
-    f"and not your name. {NO_PICTURES} You may pause or stop at any time without giving a reason, "
-    "and have everything erased."
+    "We would like to record your heart's signal, your skin's conductance, your muscles' activity, "
+    "your movements and your answers, to study trust in robots. They are kept on this team's own "
+    f"computers, under a code and not your name. {NO_PICTURES} You may pause or stop at any time "
+    "without giving a reason, and have everything erased."
 )
+# Where the site has a camera on the face. Each is a box to tick, and the rest goes on without it.
+ASKS = {
+    "face": "You may also measure my face's expression. Only numbers are kept, and I can turn this off.",
+    "face_crops": "You may also keep pictures of my face, to train on.",
+}
 TASKS: Texts = (
     ("low", "Build the tower with the robot. You may look straight at it."),
     ("medium", "Build the tower with the robot, watching it only on the camera screens."),

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -24,15 +25,24 @@ Tensors = Mapping[str, NDArray[Any]]
 
 
 class Model:
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes | Path) -> None:
+        """A file is mapped, and not held in memory."""
+        source = {"model_path": str(content)} if isinstance(content, Path) else {"model_content": content}
         with silenced(sys.__stderr__):  # the interpreter greets there, and has no switch for it
-            self._interpreter = Interpreter(model_content=content, num_threads=1)
-            self._interpreter.allocate_tensors()
-        # The signature's own runner would resize and allocate at every call.
-        signature = self._interpreter.get_signature_runner()
-        self._inputs = {name: about["index"] for name, about in signature.get_input_details().items()}
-        self.shapes = {name: about["shape"].tolist() for name, about in signature.get_input_details().items()}
-        self._outputs = {name: about["index"] for name, about in signature.get_output_details().items()}
+            self._interpreter = interpreter = Interpreter(**source, num_threads=1)
+            interpreter.allocate_tensors()
+        if interpreter.get_signature_list():  # whose own runner would resize and allocate at every call
+            signature = interpreter.get_signature_runner()
+            inputs, outputs = signature.get_input_details(), signature.get_output_details()
+        else:
+            inputs, outputs = (
+                {each["name"]: each for each in side}
+                for side in (interpreter.get_input_details(), interpreter.get_output_details())
+            )
+        self.shapes = {name: about["shape"].tolist() for name, about in inputs.items()}
+        self._inputs, self._outputs = (
+            {name: about["index"] for name, about in side.items()} for side in (inputs, outputs)
+        )
 
     def __call__(self, inputs: Tensors) -> Tensors:
         for name, index in self._inputs.items():

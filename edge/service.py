@@ -12,7 +12,7 @@ from edge.control import Control, Message
 from edge.dashboard.link import Dashboard
 from edge.disk import Disk
 from edge.errors import UserError
-from edge.events import Delay, Event, Samples, Settings, Stream, Tick
+from edge.events import Delay, Event, Face, Pose, Samples, Settings, Stream, Tick
 from edge.formats.recording import About
 from edge.link import Closable, Now
 from edge.outputs.cabinet import Cabinet
@@ -90,9 +90,11 @@ class Service:
         descriptors = [descriptor for part in parts for descriptor in part.descriptors()]
         ready = self._wait(descriptors, max(0.0, step - now if now < step else step + GRACE_S - now))
 
+        if self.sensors.person:
+            self.sensors.person.allow(not self.desk.paused, *self.desk.face)
         for event in self.sensors.poll(ready):
             # In a pause the body's signals go nowhere at all.
-            if not (self.desk.paused and isinstance(event, Samples)):
+            if not (self.desk.paused and isinstance(event, Samples | Face | Pose)):
                 self._feed(event)
 
         tick = Tick(self.now())
@@ -176,9 +178,11 @@ class Service:
         if self.desk.recorder:
             self.desk.recorder.add(event)
 
-    def _restart(self) -> tuple[Settings, list[Stream | Delay], About]:
+    def _restart(self, inputs: tuple[str, ...]) -> tuple[Settings, list[Stream | Delay], About]:
         site, self._trust = self._site, self._watch.newest
-        settings = replace(settings_of(site, self.pipeline.estimator.latest.speed), t=self.now())
+        settings = replace(
+            settings_of(site, self.pipeline.estimator.latest.speed), t=self.now(), inputs=inputs
+        )
         self.pipeline = Pipeline(settings, self._trust)
         about = About(
             origin="people" if not site.simulated else "simulated" if site.simulated is True else "proxy",

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from edge import protocol
+from edge.bundle import shipped_for
 from edge.errors import UserError
 from edge.names import column_name
 from edge.protocol import Texts
 
 PICAMERA = "picamera2"
 DEFAULT_STATE = Path("~/.local/state/cotrust").expanduser()
+PERSON_MODELS = "models/person"  # in the state folder
 _MOST_TEXTS = 30
 _MAX_BYTES = 1 << 20
 
@@ -49,6 +51,28 @@ class CameraSite:
     # The part of the picture in which the construction stands, in shares of its width.
     left: float = _key(float, 0.0, (0, 1))
     right: float = _key(float, 1.0, (0, 1))
+
+
+@dataclass(frozen=True)
+class PersonSite:
+    source: Path | str = _key(Path, PICAMERA, [PICAMERA])
+    number: int = _key(int, 0, (0, 9))
+    fps: float = _key(float, 5.0, (5, 30))
+    pose: bool = _key(bool, True)
+    face: bool = _key(bool, False)
+    fov: float = _key(float, 66.0, (20, 140))
+    robot_x: float = _key(float, 0.0, (-20, 20))
+    robot_y: float = _key(float, 0.0, (-20, 20))
+    models: Path | None = _key(Path, None)
+
+
+@dataclass(frozen=True)
+class XsensSite:
+    host: str = _key(str)
+    listen: str = _key(str, "0.0.0.0")
+    port: int = _key(int, 9763, (1, 65535))
+    robot_x: float = _key(float, 1.0, (-100, 100))
+    robot_y: float = _key(float, 0.0, (-100, 100))
 
 
 @dataclass(frozen=True)
@@ -99,6 +123,7 @@ class StudySite:
     post_s: float = _key(float, 60.0, (1, 3600))
     step_s: float = _key(float, 60.0, (1, 3600))
     crops: bool = _key(bool, False)
+    face_crops: bool = _key(bool, False)
     shuffle: bool = _key(bool, True)
     consent: str = _key(str, protocol.CONSENT)
     tasks: Texts = _key(Texts, protocol.TASKS)
@@ -131,6 +156,8 @@ class Site:
     trigno: TrignoSite | None = _key(TrignoSite, None)
     camera: CameraSite | None = _key(CameraSite, None)
     hand_camera: CameraSite | None = _key(CameraSite, None)
+    person_camera: PersonSite | None = _key(PersonSite, None)
+    xsens: XsensSite | None = _key(XsensSite, None)
     battery: BatterySite | None = _key(BatterySite, None)
     trust: TrustSite = _key(TrustSite, TrustSite())
     state: Path = _key(Path, DEFAULT_STATE)
@@ -143,7 +170,13 @@ class Site:
     @property
     def inputs(self) -> tuple[str, ...]:
         wired = {"ecg": self.board, "gsr": self.board, "emg": self.trigno, "camera": self.tower_camera}
-        return tuple(name for name, section in wired.items() if section)
+        person = self.person_camera
+        seen = {"face": person and person.face, "motion": self.xsens or (person and person.pose)}
+        return tuple(name for name, section in {**wired, **seen}.items() if section)
+
+    @property
+    def person_models(self) -> Path:
+        return (self.person_camera and self.person_camera.models) or self.state / PERSON_MODELS
 
     @property
     def tower_camera(self) -> CameraSite | None:
@@ -162,8 +195,11 @@ class Site:
         return self.state / "models" / kind
 
     def bundle(self, kind: str) -> Path | None:
-        """The `trust` or `detector` bundle to use. None is the shipped one."""
-        return self.named_bundle(kind) or (pushed if (pushed := self.pushed_bundle(kind)).exists() else None)
+        """The `trust` or `detector` bundle to use. None is the usual shipped one."""
+        shipped = shipped_for(self.inputs) if kind == "trust" else None
+        return self.named_bundle(kind) or (
+            pushed if (pushed := self.pushed_bundle(kind)).exists() else shipped
+        )
 
     @property
     def recordings(self) -> Path:
@@ -177,8 +213,8 @@ def read_site(path: Path) -> Site:
             if file.read(1):
                 raise UserError("it is over 1 MB; name the site's TOML file")
         site: Site = _build(Site, table, "", path.absolute().parent)
-        if not site.board and not site.trigno:
-            raise UserError("it names no body sensor; add a [board] or a [trigno] section")
+        if set(site.inputs) <= {"camera"}:
+            raise UserError("it names no body sensor; add [board], [trigno], [xsens] or [person_camera]")
         if site.trigno and site.trigno.left == site.trigno.right:
             raise UserError("trigno.left and trigno.right are the same slot; give each sensor its own")
         if bool(site.dashboard.certificate) != bool(site.dashboard.key):
@@ -199,9 +235,11 @@ def read_site(path: Path) -> Site:
 
 
 def _check_cameras(site: Site) -> None:
-    fixed, hand = site.camera, site.hand_camera
-    if fixed and hand and (fixed.source, fixed.number) == (hand.source, hand.number):
-        raise UserError("camera and hand_camera are the same one; give each its own source or number")
+    used = [
+        (each.source, each.number) for each in (site.camera, site.hand_camera, site.person_camera) if each
+    ]
+    if len(set(used)) < len(used):
+        raise UserError("two cameras are the same one; give each its own source or number")
     if (camera := site.tower_camera) and camera.left >= camera.right:
         raise UserError(
             "camera.left is not left of camera.right; give shares of the width, as in 0.2 and 0.8"

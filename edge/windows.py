@@ -13,6 +13,7 @@ from edge.runtime import Model
 from edge.signals import units
 from edge.signals.body import Body
 from edge.signals.clock import Clock, DeviceClock
+from edge.signals.conduct import Conduct
 from edge.signals.track import Track, kind_of
 from edge.tower.outcomes import Counts, Outcome, of_placement
 from edge.tower.tracker import Tower
@@ -51,11 +52,16 @@ class Window:
     outcomes: list[Outcome]
     beats: list[float]
     pulse: bool  # a file's beats stand in for ECG
+    observed: tuple[str, ...] = ()  # of face and motion
 
     @property
     def sensors(self) -> tuple[str, ...]:
         return tuple(
-            sorted({kind_of(channel) for channel in self.signals} | ({"ecg"} if self.pulse else set()))
+            sorted(
+                {kind_of(channel) for channel in self.signals}
+                | ({"ecg"} if self.pulse else set())
+                | {*self.observed}
+            )
         )
 
 
@@ -70,7 +76,7 @@ class Windower:
         """With a `stride`, only every so-manyth step is cut. It divides MEASURE_EVERY."""
         self.tower = Tower(settings.block_mm, settings.blocks)
         self.body = Body(_beat_network())
-        self._counts = Counts()
+        self._conduct, self._counts = Conduct(), Counts()
         self._settings = settings
         self._stride = stride
         self._step = stride
@@ -142,30 +148,38 @@ class Windower:
 
         body, phase = self.body, self._phase
         signals, pulse = body.gate(cut), body.pulse(t) and not self._paused
+        observed = {} if self._paused else self._conduct.live(t)
         if self._step % MEASURE_EVERY == 0:
-            found = body.measure(t, cut, taken.get("ecg", t), resting=phase.phase == "rest")
+            found = body.measure(
+                t, cut, self._conduct.measure(t, observed), taken.get("ecg", t), resting=phase.phase == "rest"
+            )
             beats = beats if pulse else found
         risk = self.tower.risk
         return Window(
             t,
             signals,
-            newest=t if pulse else max([taken[name] for name in signals], default=-np.inf),
+            newest=t
+            if pulse
+            else max([*(taken[name] for name in signals), *observed.values()], default=-np.inf),
             risk=risk.vector if t <= min(self._tower_until, self.tower.hidden_since + HIDDEN_S) else None,
             latest_risk=risk.latest,
             blocks=risk.placed,
             phase=phase.phase,
             study=phase.phase != "none" and not (phase.shift and phase.phase == "task"),
             doubtful=self.tower.doubtful,
-            features=body.current({*signals, *["ecg"] * pulse}),
+            features=body.current({*signals, *observed, *["ecg"] * pulse}),
             baseline=body.baseline,
             usual=body.usual,
             outcomes=outcomes,
             beats=beats,
             pulse=pulse,
+            observed=tuple(observed),
         )
 
     def _apply(self, event: ev.Happening) -> list[Outcome]:
         placements = self.tower.feed(event)
+        if isinstance(event, ev.Face | ev.Pose | ev.Context):
+            self._conduct.add(event)
         match event:
             case ev.Frame() | ev.Detections():
                 self._tower_until = min(event.t + CAMERA_QUIET_S, event.taken + QUIET_S)

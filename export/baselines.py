@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from edge.events import Floats
 from edge.tower.risk import COLLAPSED
-from edge.trust.inputs import FROM_REST, MEMBERS
+from edge.trust.inputs import CONDUCT_FROM_REST, FROM_REST, MEMBERS
 from export.dataset import Examples, class_weights
 
 Predict = Callable[[Examples], Floats]
@@ -49,7 +49,8 @@ def boosted_trees(train: Examples) -> Predict:
     """On the classic features, less the rest baseline."""
 
     def features(all_: Examples) -> Floats:
-        return (all_.inputs["context"] * (all_.inputs["known"][:, :-1] @ MEMBERS))[:, FROM_REST > 0]
+        worn = (all_.inputs["context"] * (all_.inputs["known"][:, :-1] @ MEMBERS))[:, FROM_REST > 0]
+        return np.c_[worn, all_.inputs["conduct"][:, CONDUCT_FROM_REST > 0]] if train.watched else worn
 
     trees = HistGradientBoostingClassifier(
         max_iter=40, max_depth=3, min_samples_leaf=100, early_stopping=False

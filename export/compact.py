@@ -16,14 +16,15 @@ class Compact(PPTP):
     members: Tensor
     from_rest: Tensor
 
-    def __init__(self, config: Config = SMALL) -> None:
+    def __init__(self, config: Config = SMALL, more: int = 0) -> None:
+        """`more` tokens may follow its own."""
         super().__init__(config)
         self.register_buffer("members", torch.from_numpy(MEMBERS), persistent=False)
         self.register_buffer("from_rest", torch.from_numpy(FROM_REST), persistent=False)
         # A token each for the heart, the skin and the muscles, placed in time with the newest patches.
         self.summary = nn.Linear(SIZES["context"] + 1, config.width)
         self.group = nn.Parameter(0.5 * torch.randn(_GROUPS, config.width))
-        order = list(range(len(self.distance))) + [len(self.distance) - 1] * _GROUPS
+        order = list(range(len(self.distance))) + [len(self.distance) - 1] * (_GROUPS + more)
         self.distance = self.distance[order][:, order]
 
         self.drop = nn.Dropout(0.2)
@@ -45,20 +46,31 @@ class Compact(PPTP):
         context: Tensor,
         known: Tensor,
     ) -> dict[str, Tensor]:
+        x, seen, place = self.tokens(ecg, gsr, emg_left, emg_right, present, context, known)
+        return self.ordinal(self.encode(x, seen, risk, present), place)
+
+    def tokens(
+        self,
+        ecg: Tensor,
+        gsr: Tensor,
+        emg_left: Tensor,
+        emg_right: Tensor,
+        present: Tensor,
+        context: Tensor,
+        known: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Those, 1 or 0 for each, and where on the scale the context alone points."""
         x, seen = self.patches(ecg, gsr, emg_left, emg_right, present)
         context = context * (1 - self.from_rest * (1 - known[:, _GROUPS:]))
         own = context[:, None] * self.members * known[:, :_GROUPS, None]  # B, 3, features
         rested = torch.stack([known[:, _GROUPS:]] * _GROUPS, 1)
         tokens = self.summary(torch.cat([own, rested], -1)) + self.group
-        embedding = self.encode(
-            torch.cat([x, tokens], 1), torch.cat([seen, known[:, :_GROUPS]], 1), risk, present
-        )
+        return torch.cat([x, tokens], 1), torch.cat([seen, known[:, :_GROUPS]], 1), self.direct(own.sum(1))
 
-        # Ordinal output: six ordered cuts through one scale, so that a near miss counts as near.
+    def ordinal(self, embedding: Tensor, direct: Tensor) -> dict[str, Tensor]:
+        """Six ordered cuts through one scale, so that a near miss counts as near."""
         place, sharpness = self.head(self.drop(embedding)).split(1, -1)
         cuts = nn.functional.softplus(self.gaps).cumsum(0)
-        below = torch.sigmoid(
-            (cuts - cuts.mean() - place - self.direct(own.sum(1))) * 2 * torch.sigmoid(sharpness)
-        )
+        below = torch.sigmoid((cuts - cuts.mean() - place - direct) * 2 * torch.sigmoid(sharpness))
         seven = torch.cat([below[:, :1], below[:, 1:] - below[:, :-1], 1 - below[:, -1:]], -1)
         return outputs(seven.relu(), embedding)

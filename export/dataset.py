@@ -49,6 +49,11 @@ class Examples:
     def level3(self) -> NDArray[np.int64]:
         return np.array([0, *map(level3_of, range(1, 8))])[self.levels]
 
+    @property
+    def watched(self) -> bool:
+        """Whether there is a face or motion in it."""
+        return bool(self.inputs["observed"][:, :2].any())
+
     def take(self, rows: Rows) -> "Examples":
         rest: dict[str, Any] = {key.name: getattr(self, key.name)[rows] for key in fields(self)[1:]}
         return Examples({name: all_[rows] for name, all_ in self.inputs.items()}, **rest)
@@ -57,9 +62,10 @@ class Examples:
         return self.take(self.levels > 0)
 
     def only(self, *sensors: str) -> "Examples":
-        """With every input masked but those of ecg, gsr, emg and cp that are named."""
+        """With every input masked but those of ecg, gsr, emg, face, motion and cp that are named."""
         ecg, gsr, emg, cp = (name in sensors for name in ("ecg", "gsr", "emg", "cp"))
         masks = {"present": [ecg, gsr, emg, emg, cp], "known": [ecg, gsr, emg, True]}
+        masks["observed"] = ["face" in sensors, "motion" in sensors, True]
         return replace(
             self, inputs={**self.inputs, **{name: self.inputs[name] * mask for name, mask in masks.items()}}
         )
@@ -181,4 +187,11 @@ def with_dropouts(batch: Examples, rng: np.random.Generator, waveforms: float = 
     rested = rng.random(len(keep)) < 0.8
     known = known * np.c_[keep[:, :2], keep[:, 2:4].any(1), rested]
     keep[:, :4] &= (rng.random((len(keep), 4)) < waveforms) | (known[:, [0, 1, 2, 2]] == 0)
-    return {**batch.inputs, "present": present * keep, "known": known}
+    observed = batch.inputs["observed"]
+    if batch.watched:
+        observed = observed * (rng.random(observed.shape) > 0.35)
+        nothing_worn = ~(present * keep)[:, :4].any(1) & ~known[:, :3].any(1)
+        observed[nothing_worn] = batch.inputs["observed"][nothing_worn]
+        unworn = observed[:, :2].any(1) & (rng.random(len(keep)) < 0.4)
+        keep[unworn, :4] = known[unworn, :3] = 0
+    return {**batch.inputs, "present": present * keep, "known": known, "observed": observed}

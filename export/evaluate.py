@@ -95,6 +95,16 @@ def shuffled(all_: Examples, seed: int) -> Examples:
     return replace(all_, levels=levels[all_.rating])
 
 
+def conduct_views(all_: Examples) -> dict[str, Callable[[Examples], Examples]]:
+    """Face, motion and both, with nothing worn and without F, as far as the study has them."""
+    had = [name for at, name in enumerate(("face", "motion")) if all_.inputs["observed"][:, at].any()]
+    return {
+        " and ".join(names): methodcaller("only", *names)
+        for names in (*([name] for name in had), had)
+        if names
+    }
+
+
 def paper_views(all_: Examples) -> dict[str, Callable[[Examples], Examples]]:
     """Those of the paper's combinations of signals that this study has."""
     had = [name for at, name in enumerate(_SENSORS) if all_.inputs["known"][:, at].any()]

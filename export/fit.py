@@ -1,7 +1,7 @@
 """The training loop, for any network that gives the levels' probabilities."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from edge.events import Floats
 from export.compact import Compact
 from export.dataset import Examples, class_weights, with_dropouts
 from export.pptp import PPTP, Config
+from export.watchful import Watchful
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ RECIPES = {
 }
 
 
+def recipe_for(name: str, all_: Examples, epochs: int | None) -> Recipe:
+    """The default grows to fit a study that has a face or motion."""
+    recipe = replace(RECIPES[name], epochs=epochs or RECIPES[name].epochs)
+    return replace(recipe, build=Watchful) if name == "default" and all_.watched else recipe
+
+
 def fit(recipe: Recipe, seed: int, all_: Examples) -> Any:
     torch.manual_seed(seed)
     rng, model, train = np.random.default_rng(seed), recipe.build(), all_.labelled()
@@ -59,6 +66,8 @@ def fit(recipe: Recipe, seed: int, all_: Examples) -> Any:
         }
         inputs["ecg"] *= torch.randint(2, (len(rows), 1)) * 2 - 1  # swapped leads must give the same answer
         inputs["context"] = inputs["context"] + recipe.jitter * torch.randn_like(inputs["context"])
+        if "conduct" in model.INPUTS:
+            inputs["conduct"] = inputs["conduct"] + 0.5 * recipe.jitter * torch.randn_like(inputs["conduct"])
         out = model(**{name: inputs[name] for name in model.INPUTS})
         surprise = _surprise(out["level7"], batch.levels) + _surprise(out["level3"], batch.level3)
         optimiser.zero_grad()

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.events import Floats
 from edge.trust.fitting import Levels
@@ -57,6 +58,12 @@ def score(all_: Examples, said: Said) -> dict[str, Any]:
         draws @ np.bincount(who, minlength=len(people))
     )
 
+    ends = (all_.levels > 0) & (all_.level3 != 2)
+    if len(set(all_.level3[ends])) == 2:  # high against low
+        scores["auc"] = auc(
+            all_.level3[ends] == 3, said.beliefs[ends, 4:].sum(1) - said.beliefs[ends, :3].sum(1)
+        )
+
     delays, whose = _delays(all_, said)
     if len(delays):
         scores["transitions_followed"] = np.isfinite(delays).mean()
@@ -79,11 +86,26 @@ def score(all_: Examples, said: Said) -> dict[str, Any]:
     }
 
 
+def auc(true: NDArray[np.bool_], said: Floats) -> float:
+    """The chance that a true case is ranked above a false one. Ties count a half."""
+    false = np.sort(said[~true])
+    return float(
+        (false.searchsorted(said[true], "left") + false.searchsorted(said[true], "right")).mean()
+        / 2
+        / len(false)
+    )
+
+
 def gain(all_: Examples, said: Said, other: Said) -> list[float]:
     """The 95% interval of how much better its balanced accuracy is, on the same people."""
     at = MEANS.index("balanced3")
     gains = by_person(all_, said)[:, at] - by_person(all_, other)[:, at]
-    return np.quantile(_draws(len(gains)) @ gains / len(gains), [0.025, 0.975]).round(4).tolist()
+    return interval(gains)
+
+
+def interval(each: Floats) -> list[float]:
+    """Of the mean over people, at 95%."""
+    return np.quantile(_draws(len(each)) @ each / len(each), [0.025, 0.975]).round(4).tolist()
 
 
 def _draws(people: int) -> Levels:

@@ -1,6 +1,6 @@
 """From a study's recordings to a trust bundle."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,12 @@ from edge import bundle
 from edge.formats.recording import Recording, origin_of
 from edge.runtime import Tensors
 from edge.trust.belief import Weights
-from edge.trust.inputs import KNOWN, PARTS, SIZES
+from edge.trust.inputs import FLAGS, KNOWN, PARTS, SIZES
 from edge.trust.levels import decide
 from export import evaluate, gate, metrics, tflite
 from export.dataset import Examples, examples, folds, require_teachable, with_dropouts
 from export.filtering import filtered, fit_weights
-from export.fit import RECIPES, fit, learner, predict
+from export.fit import fit, learner, predict, recipe_for
 
 TOLERANCE = {"level7": 0.02, "embedding": 0.08}
 _CALIBRATION_WINDOWS = 256
@@ -32,14 +32,14 @@ def train(recordings: list[Recording], out: Path, name: str, epochs: int | None,
     all_, rng = examples(recordings), np.random.default_rng(seed)
     require_teachable(all_)
     gate.prepare()
-    recipe = replace(RECIPES[name], epochs=epochs or RECIPES[name].epochs)
+    recipe = recipe_for(name, all_, epochs)
     held = folds(all_, 10 if name == "default" else 5, seed)[0]
     seen, unseen = all_.take(~held), all_.take(held)
     model = fit(recipe, seed, seen)
 
     if name == "default":
         split = evaluate.person_folds(all_, 5, seed)
-        views = {"body": methodcaller("only", "ecg", "gsr", "emg")}
+        views = {"body": methodcaller("only", "ecg", "gsr", "emg", "face", "motion")}
         seven, without_f = evaluate.out_of_fold(all_, learner(recipe, seed), split, views).values()
         weights = fit_weights(all_, seven, without_f)
         scores = evaluate.beside_baselines(all_, {name: evaluate.through_filter(all_, seven, split)}, split)
@@ -64,7 +64,6 @@ def train(recordings: list[Recording], out: Path, name: str, epochs: int | None,
     cases = {part: np.concatenate([trial.inputs[part], masked[part]]) for part in model.INPUTS}
     agreement = gate.check(int8, reference, cases, same_level, own(golden_inputs()), TOLERANCE)
 
-    had = {"present": PARTS, "known": KNOWN}
     origin = origin_of(recordings)
     manifest = {
         "kind": "trust",
@@ -72,7 +71,7 @@ def train(recordings: list[Recording], out: Path, name: str, epochs: int | None,
         "inputs": [
             part
             for flags in model.INPUTS
-            for at, part in enumerate(had.get(flags, ()))
+            for at, part in enumerate(FLAGS.get(flags, ()))
             if seen.inputs[flags][seen.levels > 0, at].any()
         ],
         "belief": asdict(weights),
@@ -115,5 +114,7 @@ def golden_inputs() -> Tensors:
         "present": 1 - np.eye(count, len(PARTS)),
         "context": rng.normal(0, 1, (count, SIZES["context"])),
         "known": 1 - np.eye(count, len(KNOWN)),
+        "conduct": rng.normal(0, 1, (count, SIZES["conduct"])),
+        "observed": 1 - np.eye(count, SIZES["observed"]),
     }
     return {name: values.astype(np.float32) for name, values in inputs.items()}

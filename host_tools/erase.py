@@ -94,7 +94,10 @@ def _is_csv_folder(folder: Path) -> bool:
 
 def _manifest(path: Path) -> dict[str, dict[str, list[str]]] | None:
     with suppress(ValueError):
-        if isinstance(manifest := json.loads(path.read_bytes()), dict) and manifest.get("kind") == "trust":
+        if isinstance(manifest := json.loads(path.read_bytes()), dict) and manifest.get("kind") in (
+            "trust",
+            "fusion",
+        ):
             return manifest
     return None
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from host_tools.bench import BENCHMARKS
 
-_ANY_FILE = "MCAP, a CSV folder, WFDB, EDF, BDF, XDF, a Delsys export or a plain table"
+_ANY_FILE = "MCAP, a CSV folder, WFDB, EDF, BDF, XDF, MVNX, a Delsys export or a plain table"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -66,6 +66,13 @@ def make_parser() -> argparse.ArgumentParser:
         help='as in gsr=kOhm, or "ecg=0.7 uV" for one count',
     )
     signals.add_argument("--rate", type=_between(0.01, 50_000), metavar="HZ", help="of a plain table's rows")
+    signals.add_argument(
+        "--robot",
+        type=_between(-100, 100),
+        nargs=2,
+        metavar=("X", "Y"),
+        help="where it stands in an MVNX file, in metres",
+    )
     out.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     seeded.add_argument("--seed", type=_between(0, 2**31, int), default=0, help="for the random draws (0)")
     playing.add_argument("--replay", type=Path, metavar="FILE", help="a recording to feed into the sensors")
@@ -73,6 +80,11 @@ def make_parser() -> argparse.ArgumentParser:
     playing.add_argument("--micropython", metavar="PROGRAM", help="run the firmware under this, not CPython")
     playing.add_argument(
         "--fault", metavar="NAME", **repeated, help="inject this every 16 s, as in usb-unplugged; or all"
+    )
+    playing.add_argument(
+        "--conduct",
+        action="store_true",
+        help="add an Xsens suit, and a person who reacts to the robot's speed",
     )
 
     demo = command("demo", "Run the whole chain in the virtual cell.", playing, signals, seeded, reports)
@@ -111,6 +123,10 @@ def make_parser() -> argparse.ArgumentParser:
         "--service", action="store_true", help="only wait for the service to prove itself, as deploy.sh does"
     )
 
+    fetch = command("fetch", "Get MediaPipe's face and pose models, for a camera on the operator.", site)
+    fetch.add_argument("--out", type=Path, metavar="DIR", help="in place of the site's folder for them")
+    fetch.add_argument("--wheel", type=Path, metavar="FILE", help="take them from this, with no download")
+
     host = argparse.ArgumentParser(add_help=False)
     host.add_argument("host", metavar="HOST", help="a Pi that deploy.sh has set up, as you name it to ssh")
     pull = command("pull", "Copy a Pi's recordings here. It resumes, and checks each file.", host, reports)
@@ -120,7 +136,11 @@ def make_parser() -> argparse.ArgumentParser:
     )
     what = push.add_mutually_exclusive_group(required=True)
     what.add_argument(
-        "bundle", type=Path, nargs="?", metavar="BUNDLE", help="a folder that train wrote, or a .profile"
+        "bundle",
+        type=Path,
+        nargs="?",
+        metavar="BUNDLE",
+        help="a folder that train or fetch wrote, or a .profile",
     )
     what.add_argument(
         "--back",
@@ -212,15 +232,19 @@ def make_parser() -> argparse.ArgumentParser:
     info = command("info", "Say what a recording or a bundle holds.", signals, reports)
     info.add_argument("file", type=Path, metavar="FILE", help=f"{_ANY_FILE}; or a bundle")
 
-    train = command("train", "Train a model, and export it as an int8 bundle.", out, seeded, reports)
+    fusion = argparse.ArgumentParser(add_help=False)
+    fusion.add_argument(
+        "--encoder", choices=["lstm", "gru", "dense"], default="lstm", help="of motion, in fusion (lstm)"
+    )
+    train = command("train", "Train a model, and export it as an int8 bundle.", out, fusion, seeded, reports)
     train.add_argument(
         "folder", type=Path, metavar="DIR", help="a study; images/ and labels/; or mitdb/ and nstdb/"
     )
     train.add_argument(
         "--model",
-        choices=["default", "pptp", "detector", "beats"],
+        choices=["default", "pptp", "fusion", "detector", "beats"],
         default="default",
-        help="pptp is the published one (default)",
+        help="pptp and fusion are the two published ones (default)",
     )
     train.add_argument(
         "--epochs",
@@ -236,12 +260,12 @@ def make_parser() -> argparse.ArgumentParser:
     )
 
     evaluate = command(
-        "evaluate", "Score a model on people it has not seen, beside the baselines.", seeded, reports
+        "evaluate", "Score a model on people it has not seen, beside the baselines.", fusion, seeded, reports
     )
     evaluate.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
     which = evaluate.add_mutually_exclusive_group()
     which.add_argument(
-        "--model", choices=["default", "pptp"], default="default", help="train this for each fold"
+        "--model", choices=["default", "pptp", "fusion"], default="default", help="train this for each fold"
     )
     which.add_argument("--bundle", type=Path, metavar="DIR", help="score this bundle as it is")
     evaluate.add_argument(
@@ -323,6 +347,12 @@ def make_parser() -> argparse.ArgumentParser:
     )
     cohort.add_argument(
         "--pace", type=_between(0.3, 10), default=1.0, help="scale every duration by this (1)"
+    )
+    cohort.add_argument("--conduct", action="store_true", help="also face, motion and the robot's context")
+    cohort.add_argument(
+        "--handover",
+        action="store_true",
+        help="in place of towers: the face-and-motion paper's trials, with pictures",
     )
     towers = command(
         "towers", "Write labelled pictures of towers, in YOLO's layout.", out, seeded, under=kinds

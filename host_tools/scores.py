@@ -3,7 +3,16 @@
 from typing import Any
 
 NAMES = {"cp_alone": "CP alone", "schedule_alone": "difficulty and step", "boosted_trees": "boosted trees"}
-COLUMNS = ("three levels", "balanced", "F1", "seven levels", "calib. error", "delay, s", "false stops/h")
+COLUMNS = (
+    "three levels",
+    "balanced",
+    "F1",
+    "seven levels",
+    "calib. error",
+    "delay, s",
+    "false stops/h",
+    "AUC",
+)
 _KEYS = (
     "accuracy3",
     "balanced3",
@@ -12,6 +21,7 @@ _KEYS = (
     "calibration_error",
     "transition_delay_s",
     "false_interventions_per_hour",
+    "auc",
 )
 
 
@@ -19,7 +29,7 @@ def cells(scores: dict[str, Any]) -> list[tuple[str, str]]:
     """For each of COLUMNS, the figure and its 95% interval."""
     forms = [".1f" if key.endswith(("_s", "hour")) else ".3f" for key in _KEYS]
     return [
-        (f"{scores[key]:{form}}", "–".join(f"{end:{form}}" for end in scores["intervals"][key]))
+        (f"{scores[key]:{form}}", "–".join(f"{end:{form}}" for end in scores["intervals"].get(key, ())))
         if key in scores
         else ("-", "")
         for key, form in zip(_KEYS, forms, strict=True)
@@ -51,6 +61,21 @@ def verdict(result: dict[str, Any]) -> list[str]:
     return [f"Gain in balanced accuracy over: {gains}.", found]
 
 
+def fusion_table(result: dict[str, Any]) -> list[str]:
+    lines = [
+        f"{result['people']} unseen people in {result['folds']} folds (origin: {result['origin']}).",
+        "Labels are the robot's condition.",
+    ]
+    for phase, models in result["phases"].items():
+        lines.append(f"{phase:28}{'accuracy':>10}{'95% interval':>15}{'AUC':>8}{'F1':>8}")
+        for name, row in models.items():
+            low, high = row["interval"]
+            lines.append(
+                f"  {name:26}{row['accuracy']:10.3f}{low:9.3f}–{high:.3f}{row['auc']:8.3f}{row['f1']:8.3f}"
+            )
+    return lines
+
+
 def describe(manifest: dict[str, Any]) -> str:
     trained, scores = manifest["trained_on"], manifest["scores"]
     if manifest["kind"] == "trust":
@@ -59,6 +84,12 @@ def describe(manifest: dict[str, Any]) -> str:
             f"The {manifest['model']['name']} trust model, from {len(trained['operators'])} people "
             f"(origin: {trained['origin']}): {state}.",
             *table(scores),
+        ]
+    elif manifest["kind"] == "fusion":
+        lines = [
+            f"The published face-and-motion model for {manifest['phase']!r} (origin: {trained['origin']}).",
+            f"On {len(trained['held_out'])} unseen people: "
+            f"accuracy {scores['accuracy']:.3f}, AUC {scores['auc']:.3f}.",
         ]
     elif manifest["kind"] == "detector":
         lines = [

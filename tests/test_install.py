@@ -65,6 +65,9 @@ def test_demo_runs_when_installed(tmp_path, way):
     call(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=tmp_path)
     call(sys.executable, "-m", "pip", "--python", "venv/bin/python", "install", package, cwd=tmp_path)
     shutil.rmtree(source)
+    models = list(tmp_path.glob("venv/lib/*/site-packages/edge/models/*/*"))
+    assert sum(path.name == "int8.tflite" for path in models) == 5
+    assert sum(path.stat().st_size for path in models) <= 10_000_000
 
     lines = map(
         json.loads, call("venv/bin/cotrust", "demo", "--seconds", 8, "--json", cwd=tmp_path).splitlines()

@@ -24,7 +24,7 @@ from edge.dashboard.access import Access
 
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
-PARTICIPANT_ACTIONS = ("consent", "answer", "rate", "pause", "resume")
+PARTICIPANT_ACTIONS = ("consent", "answer", "rate", "pause", "resume", "no_face")
 _MOST_PAGES = 16
 _MOST_WAITING = 64  # messages for one page, 3 to 14 s; a page further behind is dropped, and reconnects
 _MOST_BYTES = 16_384

@@ -3,13 +3,14 @@
 from math import ceil
 from typing import Any
 
+from edge.protocol import ASKS
 from edge.signals.track import kind_of
 from edge.sources.sensors import Sensors
 from edge.study.desk import NEEDED_MINUTES, Desk
 from edge.tower.tracker import Tower
 from edge.trust.estimate import Estimate
 
-_SOURCES = {"ecg": "board", "gsr": "board", "emg": "trigno", "camera": "camera"}
+_SOURCES = {"ecg": "board", "gsr": "board", "emg": "trigno", "camera": "camera", "face": "person"}
 _FAULTS = {
     "clipped": "clipped: the signal is too large; reseat the electrodes",
     "settling": "settling: keep still for a moment",
@@ -25,12 +26,16 @@ def gate_advice(faults: dict[str, str]) -> dict[str, str]:
 
 
 def participant(desk: Desk) -> dict[str, Any]:
-    view: dict[str, Any] = {"turn": desk.turn, "paused": desk.paused, "stage": "none"}
+    view: dict[str, Any] = {"turn": desk.turn, "paused": desk.paused, "face": desk.face[0], "stage": "none"}
     if not (session := desk.session):
         return view
     flow, here = session.flow, session.flow.here
     if not session.consented:
-        return view | {"stage": "consent", "text": flow.plan.consent_text}
+        return view | {
+            "stage": "consent",
+            "text": flow.plan.consent_text,
+            "asks": {name: ASKS[name] for name in desk.asks},
+        }
     task = flow.plan.tasks[here.task - 1][0] if here.task and not flow.shift else ""
     limit = flow.plan.step_s if here.stage == "step" else flow.duration
     return view | {
@@ -76,14 +81,17 @@ def health(desk: Desk, inputs: tuple[str, ...], advice: dict[str, str], sensors:
     """For each input, the battery and the disk: whether it is good, and what to say of it."""
     missing, said = desk.missing, {}
     for name in inputs:
-        trouble = sensors.by_name[_SOURCES[name]].status.trouble
-        if desk.paused and name != "camera":
+        source = sensors.by_name[_SOURCES.get(name) or ("xsens" if "xsens" in sensors.by_name else "person")]
+        trouble = source.status.trouble or (sensors.person.advice.get(name) if sensors.person else "")
+        if name not in desk.inputs:
+            said[name] = True, "off, unless the operator agrees to it"
+        elif desk.paused and name != "camera":
             said[name] = False, "paused"
         elif problem := trouble or advice.get(name):
             said[name] = False, problem
         elif name not in missing:
             said[name] = True, (name == "camera" and sensors.camera and sensors.camera.notice) or "good"
-        elif name in advice:
+        elif name in advice or name in ("face", "motion"):
             said[name] = False, "filling its window: if this lasts, the signal is flat or broken up"
         else:
             said[name] = False, "no signal: check the cable"

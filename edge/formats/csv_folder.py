@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,18 @@ import numpy as np
 from edge import events as ev
 from edge.errors import UserError
 from edge.events import Floats
-from edge.formats.recording import ORIGINS, UNITS, About, Channel, Mark, Pieces, Recording, channel_name
+from edge.formats.csv_streams import COLUMNS, read_stream
+from edge.formats.recording import (
+    ORIGINS,
+    UNITS,
+    About,
+    Channel,
+    Mark,
+    Pieces,
+    Recording,
+    Streamed,
+    channel_name,
+)
 from edge.formats.table import Table
 from edge.formats.timing import rate_of, start_of, unpacked
 
@@ -26,7 +37,10 @@ SIGNALS = {
 META = "meta.json"
 _RATING_FILES = {"trust": "ratings", "workload": "workload"}
 _BLOCKS = ("t", "layer", "offset_mm", "by", "collapsed")
-FILES = {META, *(f"{name}.csv" for name in (*SIGNALS, *_RATING_FILES.values(), "beats", "blocks", "phases"))}
+FILES = {
+    META,
+    *(f"{name}.csv" for name in (*SIGNALS, *COLUMNS, *_RATING_FILES.values(), "beats", "blocks", "phases")),
+}
 _YES = {"1", "1.0", "true", "yes", "y"}
 _NO = {"", "0", "0.0", "false", "no", "n"}
 # A spreadsheet runs a cell that begins so. An apostrophe before it keeps it text.
@@ -35,7 +49,7 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 def is_recording(folder: Path) -> bool:
     return folder.is_dir() and any(
-        f"{name}.csv" in _files(folder) for name in (*SIGNALS, "beats", "blocks", "ratings")
+        f"{name}.csv" in _files(folder) for name in (*SIGNALS, "face", "motion", "beats", "blocks", "ratings")
     )
 
 
@@ -67,9 +81,22 @@ def read(folder: Path) -> Recording:
             marks += [parse(_Row(table, line, cells)) for line, cells in table.records()]
     marks.sort(key=lambda mark: mark.t)
 
-    start = start_of(list(inputs.values()), marks[0].t if marks and marks[0].t > 1e6 else 0.0)
+    streams: dict[str, Callable[[], Iterator[Streamed]]] = {
+        kind: partial(read_stream, path, kind) for kind in COLUMNS if (path := files.get(f"{kind}.csv"))
+    }
+    firsts = [first.t for stream in streams.values() if (first := next(stream(), None))] + [
+        mark.t for mark in marks[:1]
+    ]
+    start = start_of(list(inputs.values()), min(firsts) if firsts and min(firsts) > 1e6 else 0.0)
     return Recording(
-        folder, list(inputs.values()), inputs, marks, start, "blocks.csv" in files, read_about(folder)
+        folder,
+        list(inputs.values()),
+        inputs,
+        marks,
+        start,
+        "blocks.csv" in files,
+        read_about(folder),
+        streams=streams,
     )
 
 

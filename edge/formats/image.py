@@ -1,5 +1,7 @@
 """Image files, upright and in RGB."""
 
+import base64
+import io
 from pathlib import Path
 
 from PIL import Image, ImageOps
@@ -21,6 +23,15 @@ def read_image(path: Path) -> Image.Image:
         raise UserError(f"{path} does not exist; check the path") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise UserError(f"{path} cannot be read as an image ({error}); save it as PNG or JPEG") from None
+
+
+def jpeg_text(image: Image.Image, quality: int) -> str:
+    image.save(file := io.BytesIO(), "JPEG", quality=quality)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def image_of(jpeg: str) -> Image.Image:
+    return Image.open(io.BytesIO(base64.b64decode(jpeg))).convert("RGB")
 
 
 def images_in(folder: Path) -> list[Path]:

@@ -18,7 +18,7 @@ from edge import events as ev
 from edge.errors import UserError
 from edge.formats import csv_folder
 from edge.formats import mcap_codec as codec
-from edge.formats.recording import UNITS, About, Channel, Mark, Pieces, Recording, Run, channel_name
+from edge.formats.recording import UNITS, About, Channel, Mark, Pieces, Recording, Run, Streamed, channel_name
 from edge.signals import units
 from edge.signals.clock import DeviceClock
 from edge.signals.track import kind_of
@@ -27,6 +27,7 @@ from edge.tower.tracker import Tower
 SUFFIX = ".mcap"
 _MAX_RECORD = 64 << 20
 _DAMAGE = (McapError, ZstdError, ValueError, struct.error, EOFError, OverflowError, MemoryError)
+_STREAMS = {"/face": "face", "/pose": "motion", "/context": "context"}
 _PIECE_S = 10.0
 
 
@@ -93,8 +94,13 @@ def read(path: Path) -> Stored:
     marks: list[Mark] = []
     ratings: dict[object, ev.Rating] = {}
 
+    streams: dict[str, Callable[[], Iterator[Streamed]]] = {}
+
     def wanted(topic: str) -> bool:
         """All but the bulk, of which the first message tells the rate."""
+        if kind := _STREAMS.get(topic):
+            streams[kind] = partial(_streamed, path, topic)
+            return kind == "context"
         role = topic.removeprefix(codec.SIGNAL)
         return role not in rates and topic not in (
             "/board",
@@ -160,7 +166,17 @@ def read(path: Path) -> Stored:
     marks = sorted([*marks, *blocks, *ratings.values()], key=lambda mark: mark.t)
     has_blocks = bool({"camera", "blocks"} & set(settings.inputs))
     return Stored(
-        path, list(inputs.values()), inputs, marks, settings.t, has_blocks, about, notes, settings, corrected
+        path,
+        list(inputs.values()),
+        inputs,
+        marks,
+        settings.t,
+        has_blocks,
+        about,
+        notes,
+        streams,
+        settings,
+        corrected,
     )
 
 
@@ -212,6 +228,10 @@ def _records(path: Path, notes: list[str]) -> Iterator[records.McapRecord]:
             )
         if damaged:
             notes.append(f"{damaged} damaged stretches are left out")
+
+
+def _streamed(path: Path, topic: str) -> Iterator[Streamed]:
+    return (event for event in stored_events(path, topic.__eq__) if isinstance(event, Streamed))
 
 
 def _signal_pieces(path: Path, role: str) -> Pieces:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from heapq import merge
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from edge.windows import STEP_S, Window, Windower
 
 Pieces = Iterator[tuple[Floats, Floats]]  # times and values
 Mark = ev.Placement | ev.Phase | ev.Rating | ev.Beat
+Streamed = ev.Face | ev.Pose | ev.Context
 
 UNITS = {"ecg": "mV", "gsr": "uS", "emg": "mV"}
 ORIGINS = ("people", "simulated", "proxy")
@@ -77,6 +79,8 @@ class Recording:
     has_blocks: bool = False
     about: About = field(default_factory=About)
     notes: list[str] = field(default_factory=list)  # what was assumed or left out
+    # Face, motion and context, of which there is too much to hold.
+    streams: dict[str, Callable[[], Iterator[Streamed]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for role, channel in list(self.inputs.items()):
@@ -94,6 +98,7 @@ class Recording:
     @property
     def settings(self) -> ev.Settings:
         inputs = {kind_of(role) for role in self.inputs} | ({"blocks"} if self.has_blocks else set())
+        inputs |= self.streams.keys() - {"context"}
         return ev.Settings(self.start, tuple(sorted(inputs)), simulated=self.about.origin == "simulated")
 
     def runs(self, stride: int = 1, corrected: bool = False) -> Iterator[Run]:
@@ -122,8 +127,10 @@ class Recording:
         readers = {role: channel.read() for role, channel in self.inputs.items()}
         reached = dict.fromkeys(readers, -np.inf)
         # A file lasts as long as its signals and beats; without any, as its marks.
-        lasting = [mark.t for mark in marks if not readers or isinstance(mark, ev.Beat)]
+        lasting = [mark.t for mark in marks if not (readers or self.streams) or isinstance(mark, ev.Beat)]
         end = lasting[-1] + STEP_S if lasting else self.start
+        streamed = merge(*(read() for read in self.streams.values()), key=lambda event: event.t)
+        ahead = next(streamed, None)
         for step in count(stride, stride):
             now = self.start + step * STEP_S
             for role, reader in readers.items():
@@ -133,9 +140,14 @@ class Recording:
                     self._check_silences(np.r_[now, piece[0]])
                     # In float32, as a recording keeps them, so that converting changes no estimate.
                     yield ev.Signal(now, role, self.inputs[role].rate, piece[0], piece[1].astype(np.float32))
+            while ahead and ahead.t <= now:
+                yield ahead
+                end = max(end, ahead.t if isinstance(ahead, ev.Context) else ahead.t + STEP_S)
+                if (ahead := next(streamed, None)) and ahead.t > now + 1:
+                    self._check_silences(np.array([now, ahead.t]))
             while marks and marks[0].t <= now:
                 yield marks.popleft()
-            if now > end + 1e-9:
+            if now > end + 1e-9 and not ahead:
                 yield from marks
                 return
             yield ev.Tick(now)
@@ -152,3 +164,11 @@ def origin_of(recordings: list[Recording]) -> str:
     """A mixture proves nothing about people."""
     origins = {recording.about.origin for recording in recordings}
     return origins.pop() if len(origins) == 1 else "proxy"
+
+
+def moved(stream: Callable[[], Iterator[Streamed]], by: float) -> Iterator[Streamed]:
+    for event in stream():
+        event.t += by
+        if not isinstance(event, ev.Context):
+            event.taken += by
+        yield event

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge import events as ev
 from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader
-from edge.formats.recording import About, Mark, Pieces, Recording, Run
+from edge.formats.recording import About, Mark, Pieces, Recording, Run, Streamed, moved
 from edge.link import log
 
 
@@ -103,8 +103,15 @@ def _join(parts: list[Recording]) -> Recording:
         any(part.has_blocks for part in parts),
         replace(last.about, started=first.about.started, part=0, shift=0.0),
         [f"part {part.about.part}: {note}" for part in parts for note in part.notes],
+        {kind: partial(_stream, parts, kind) for part in parts for kind in part.streams},
         parts,
     )
+
+
+def _stream(parts: list[Recording], kind: str) -> Iterator[Streamed]:
+    for part in parts:
+        if kind in part.streams:
+            yield from moved(part.streams[kind], part.about.shift)
 
 
 def _read(parts: list[Recording], role: str) -> Pieces:

@@ -7,7 +7,7 @@ LAYOUT = 1
 FIRST_WRITABLE = 16
 COUNT = FIRST_WRITABLE + len(CONTEXT)
 
-_SENSOR_BITS = {"ecg": 1 << 0, "gsr": 1 << 1, "emg": 1 << 2}
+_SENSOR_BITS = {"ecg": 1 << 0, "gsr": 1 << 1, "emg": 1 << 2, "face": 1 << 4, "motion": 1 << 5}
 _CAMERA_BIT = 1 << 3
 _SIMULATED_BIT = 1 << 14
 _INT16_MAX = 32767

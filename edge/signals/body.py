@@ -1,6 +1,7 @@
 """All that is known of the body at a step: its good windows, its last minute, and its rest baseline."""
 
 from collections.abc import Callable
+from functools import cache
 from math import log, nan
 
 import numpy as np
@@ -68,7 +69,9 @@ class Body:
             self.faults.setdefault("gsr", "flat")
         return {name: samples for name, samples in signals.items() if name not in self.faults}
 
-    def measure(self, t: float, signals: dict[str, Floats], ecg_end: float, resting: bool) -> list[float]:
+    def measure(
+        self, t: float, signals: dict[str, Floats], conduct: list[float], ecg_end: float, resting: bool
+    ) -> list[float]:
         """Take a second's step, on windows that `gate` has just seen. Returns the new beats, good or not."""
         beats = self._finder.find(signals["ecg"], ecg_end, 1 / RATE) if "ecg" in signals else []
         # A flat line is still watched, to see it come alive.
@@ -82,6 +85,7 @@ class Body:
                 log(good["ecg"].std()) if "ecg" in good else nan,
                 *self._skin.measure(t, good.get("gsr")),
                 *self._muscle.measure(t, [good.get("emg_left"), good.get("emg_right")]),
+                *conduct,
             ]
         )
         if not resting:
@@ -106,8 +110,14 @@ class Body:
         have = {
             "heart": "ecg" in channels,
             "skin": "gsr" in channels,
-            "muscle": bool(channels - {"ecg", "gsr"}),
+            "muscle": bool(channels & {"emg_left", "emg_right"}),
+            "face": "face" in channels,
+            "motion": "motion" in channels,
+            "robot": True,
         }
-        if all(have.values()):
-            return self.features
-        return np.where([have[group] for group, sizes in FEATURES.items() for _ in sizes], self.features, nan)
+        return self.features + _masks(tuple(have.values()))
+
+
+@cache
+def _masks(have: tuple[bool, ...]) -> Floats:
+    return np.repeat(np.where(have, 0, nan), [len(sizes) for sizes in FEATURES.values()])

@@ -7,10 +7,11 @@ from statistics import fmean, median
 import numpy as np
 
 from edge.events import Floats
+from edge.signals import conduct
 
 # Each with a usual size for its change within one person. All but the last of the skin's are logarithms,
 # so that a difference from the baseline is a ratio. Those named `now` are what RevIN removes from a window.
-FEATURES = {
+WORN = {
     "heart": {"rate_10s": 0.08, "rate_60s": 0.06, "rmssd_60s": 0.3, "sdnn_60s": 0.3, "size_now": 0.3},
     "skin": {
         "level_now": 0.3,
@@ -22,6 +23,7 @@ FEATURES = {
     },
     "muscle": {"left_now": 0.6, "right_now": 0.6, "level_10s": 0.4, "level_60s": 0.4},
 }
+FEATURES = WORN | conduct.FEATURES
 NAMES = [f"{group}_{name}" for group, sizes in FEATURES.items() for name in sizes]
 SCALES = np.array([size for sizes in FEATURES.values() for size in sizes.values()])
 _MINUTE = 60.0

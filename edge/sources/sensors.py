@@ -12,8 +12,10 @@ from edge.sources.battery import Battery
 from edge.sources.board import Board
 from edge.sources.camera import Camera
 from edge.sources.gaps import Gaps
+from edge.sources.person import PersonCamera
 from edge.sources.trigger import Trigger
 from edge.sources.trigno import Trigno
+from edge.sources.xsens import Xsens
 
 # A board that was just plugged in is streaming by then, and can start Trigno.
 _BOARD_START_S = 1.5
@@ -25,6 +27,7 @@ class Sensors:
         self.board: Board | None = None
         self.camera: Camera | None = None  # the one that measures
         self.cameras: list[Camera] = []
+        self.person: PersonCamera | None = None
         self.battery: Battery | None = None
         self._now = now
         self._watchers: list[Gaps | Trigger] = [Gaps()]
@@ -45,6 +48,13 @@ class Sensors:
                     camera,
                     self.camera or camera,
                 )
+            if site.xsens:
+                self.by_name["xsens"] = stack.enter_context(closing(Xsens(site.xsens, now)))
+            if site.person_camera:
+                self.person = stack.enter_context(
+                    closing(PersonCamera(site, site.person_camera, now, patient))
+                )
+                self.by_name["person"] = self.person
             if site.battery:
                 self.by_name["battery"] = self.battery = Battery(site.battery, now, disk.submit)
             self._open = stack.pop_all()

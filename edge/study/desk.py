@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edge import events as ev
-from edge import state
+from edge import protocol, state
 from edge.disk import Disk
 from edge.errors import UserError
 from edge.events import Floats
@@ -33,10 +33,10 @@ _LONGEST_BREAK_S = 3600.0
 NEEDED_MINUTES = 120
 OFF_BODY_S = 300.0
 # Those that are no answer to one stage, and so cannot be out of date.
-_ANY_TIME = ("pause", "resume", "pilot", "record", "correct")
+_ANY_TIME = ("pause", "resume", "pilot", "record", "correct", "no_face")
 
 # Starts a fresh pipeline. Gives its settings, the devices' current streams, and what will make its estimates.
-Restart = Callable[[], tuple[ev.Settings, list[ev.Stream | ev.Delay], About]]
+Restart = Callable[[tuple[str, ...]], tuple[ev.Settings, list[ev.Stream | ev.Delay], About]]
 
 
 class Desk:
@@ -75,7 +75,7 @@ class Desk:
         """Start a fresh pipeline, and tell it all it needs to know. In a session that begins a part."""
         if self.recorder:
             self.recorder.close()
-        settings, streams, about = self._restart()
+        settings, streams, about = self._restart(self.inputs)
         self.recorder = self.profile = None
         if session := self.session if self.session and self.session.consented else None:
             session.parts += 1
@@ -113,13 +113,30 @@ class Desk:
         return self.session.flow.phase(0.0).phase if self.session and self.session.consented else "none"
 
     @property
+    def face(self) -> tuple[bool, bool]:
+        """Whether the face may be used, and crops of it kept. Each takes the site's word and the person's."""
+        session = self.session
+        used = bool(session and session.face and "face" in self._site.inputs)
+        return used, bool(
+            used and session and session.face_crops and session.flow.plan.face_crops and self.recorder
+        )
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(name for name in self._site.inputs if name != "face" or self.face[0])
+
+    @property
+    def asks(self) -> list[str]:
+        """What the consent form offers besides, each unticked."""
+        crops = self.session and self.session.flow.plan.face_crops and not self.session.flow.shift
+        return ["face", *["face_crops"] * bool(crops)] if "face" in self._site.inputs else []
+
+    @property
     def missing(self) -> list[str]:
         """What is in the site file and not working, and the disk if it is too full for a session."""
         latest = self._latest
         working = {"camera": latest.blocks != NO_CAMERA, "disk": self.store.free_minutes >= NEEDED_MINUTES}
-        return [
-            name for name in (*self._site.inputs, "disk") if not working.get(name, name in latest.sensors)
-        ]
+        return [name for name in (*self.inputs, "disk") if not working.get(name, name in latest.sensors)]
 
     def observe(self, estimates: list[Estimate], baseline: Floats | None) -> None:
         """Take the estimates of a tick that has just been fed, and the pipeline's baseline."""
@@ -213,8 +230,15 @@ class Desk:
             if action != "consent":
                 raise UserError("The participant has not agreed yet; ask them first.")
             session.consented, self._shift = True, -self._now()
+            agreed = [name for name in self.asks if given.get(name) is True]
+            session.face, session.face_crops = "face" in agreed, len(agreed) == 2
             self.renew()
-            self._feed(ev.Milestone(self._now(), "consent", session.flow.plan.consent_text))
+            texts = [session.flow.plan.consent_text, *(protocol.ASKS[name] for name in agreed)]
+            self._feed(ev.Milestone(self._now(), "consent", "\n".join(texts)))
+        elif action == "no_face":
+            self._feed(ev.Milestone(self._now(), action))
+            session.face = session.face_crops = False
+            self.renew()
         elif action == "record":
             if self.recorder and self.recorder.trouble:
                 self.renew()

@@ -25,6 +25,8 @@ class Session:
     flow: Flow
     name: str  # of its files; it says nothing about the operator
     consented: bool = False
+    face: bool = False  # they have also agreed to that, and to crops of it
+    face_crops: bool = False
     parts: int = 0
     clock: float = 0.0  # the session's time when this was saved
     saved: float = 0.0  # and the wall clock's

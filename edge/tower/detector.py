@@ -1,6 +1,6 @@
 """Finds blocks in a picture with the int8 YOLO, whose raw heads are decoded here in numpy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from math import ceil
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from edge.events import Floats
+from edge.events import Box, Floats
 from edge.runtime import Model, Tensors
 
 STRIDE = 8
@@ -29,11 +29,16 @@ Interest = Callable[[Floats], Floats]
 
 
 def detect(
-    model: Model, image: Image.Image, least: float = MIN_SCORE, interest: Interest | None = None
+    model: Model,
+    image: Image.Image,
+    least: float = MIN_SCORE,
+    interest: Interest | None = None,
+    known: Sequence[Box] = (),
 ) -> Floats:
     """A row for each block. It looks at the whole picture, and then closer at the tallest stack.
 
-    `interest` gives each box a worth, in layers, that is added to its stack's height.
+    `interest` gives each box a worth, in layers, that is added to its stack's height. What is `known` from
+    before is a candidate too, since faint seams can hide a stack from the first look.
     """
     span, side = max(image.size), side_of(model)
     found = _look(model, image, 0, 0, span, least)
@@ -44,6 +49,8 @@ def detect(
         tiles = [_look(model, image, x, y, 0.6 * span, least, whole=True) for x in lefts for y in tops]
         found = _merged(np.concatenate([found, *tiles]), least)
         sure = found[found[:, SCORE] > MIN_SCORE]
+    if known:
+        sure = np.concatenate([sure[:, :8], np.tile(known, 2)])
     if not len(sure):
         return found
     stack = _tallest(sure, interest(sure) if interest else np.zeros(len(sure)))

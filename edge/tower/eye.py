@@ -54,6 +54,7 @@ class Eye:
         self._previous, self._settled = picture, picture.copy()
         self._moved = np.full(picture.shape[1:], -inf)
         self._looked = self._checked = -inf
+        self._again = _LATEST_S
         self._repeats, self._blind, self._misfits = 0, False, 0
         self._held: tuple[float, list[Box]] = -inf, []
         self._known: list[_Known] = []
@@ -74,9 +75,10 @@ class Eye:
         # Against what each pixel last changed to, so that a slow creep shows in the end.
         if (moving := glance.changed(picture, self._settled)).any():
             self._moved[moving] = taken
+            moving[:-1] |= moving[1:].copy()  # the other of each pair, or it would count at the next frame
             np.copyto(self._settled, picture, where=moving)
         since = taken - self._looked
-        due = since >= _LATEST_S or (since >= _SOONEST_S and self._come_to_rest(taken) >= _PIXELS)
+        due = since >= self._again or (since >= _SOONEST_S and self._come_to_rest(taken) >= _PIXELS)
         if due or (since >= _SOONEST_S and np.count_nonzero(moving) > moving.size // 4):
             return self._look(image, picture, taken)
         return None if self._blind else Frame(taken, taken)
@@ -96,6 +98,8 @@ class Eye:
         lens = self._lens if self._lens and self._fixed and self._lens.fits(image.size) else None
         scale = glance.WIDTH / image.width
 
+        known = [each.box for each in (self.last[1] if self.last and self._fixed else [])]
+
         def interest(found: Floats) -> Floats:
             """The construction is where the latest change was. Spares lie still."""
             times = np.array([self._last_moved(box, scale) for box in found[:, :4].tolist()])
@@ -103,12 +107,13 @@ class Eye:
 
         blocks = [
             self._timed(each, scale, taken, image.width)
-            for each in measure(self._model, image, lens, interest)
+            for each in measure(self._model, image, lens, interest, known)
         ]
         self.last, self._held = (
             (image, blocks),
             (taken, [each.box for each in blocks if each.state == "held"]),
         )
+        self._again = SETTLE_S if any(each.state == "moving" for each in blocks) else _LATEST_S
         bumped = False
         if self._fixed and np.count_nonzero(self._moved > taken - SETTLE_S) < _PIXELS:
             before, self._at_rest = self._at_rest, picture

@@ -1,9 +1,11 @@
 """One picture to its blocks, each measured as well as the picture allows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
-from edge.events import Floats, Sighting
+from edge.events import Box, Floats, Sighting
 from edge.runtime import Model
 from edge.tower.detector import BOX, FACE, HELD, Interest, detect
 from edge.tower.edges import sides
@@ -12,12 +14,18 @@ from edge.tower.lens import Lens
 _HELD = 0.3
 _CLEAR = 15.0  # an edge of so many grey levels counts in full
 _LEAN_DOUBT = 0.012
+# A block's depth over the camera's distance, as a rule; and how firmly that is held to.
+_TOP_SLOPE, _PRIOR = 0.04, 100.0
 
 
 def measure(
-    model: Model, image: Image.Image, lens: Lens | None = None, interest: Interest | None = None
+    model: Model,
+    image: Image.Image,
+    lens: Lens | None = None,
+    interest: Interest | None = None,
+    known: Sequence[Box] = (),
 ) -> list[Sighting]:
-    found = detect(model, image, interest=interest)
+    found = detect(model, image, interest=interest, known=known)
     if not len(found):
         return []
     # A side of the face and the outline beside it often blur into one. Each is misled in its own way.
@@ -31,11 +39,34 @@ def measure(
     lean = _upright(x[:count] / width.mean(), leans[:count], clear[:count])
     if lens:
         faces, lean = _in_mm(faces, lean, lens, image.size)
-    rows = np.column_stack([found[:, BOX], faces]).round(2).tolist()
+    rows = np.column_stack([_outlines(found), faces]).round(2).tolist()
     return [
         Sighting(tuple(row[:4]), tuple(row[4:]), round(slope, 4), "held" if held > _HELD else "still")
         for row, slope, held in zip(rows, lean.tolist(), found[:, HELD].tolist(), strict=True)
     ]
+
+
+def _outlines(found: Floats) -> Floats:
+    """The boxes, with each stacked block's top worked out from those whose tops show.
+
+    How much of its top a block shows grows evenly with how far below the camera it is.
+    """
+    boxes, (left, top, right, bottom) = found[:, BOX].copy(), found[:, FACE].T
+    width = right - left
+    overlap = (np.minimum(right, right[:, None]) - np.maximum(left, left[:, None])).clip(0)
+    overlap *= abs(bottom - top[:, None]) < 0.25 * (bottom - top)  # of the column's block, on the row's
+    if (stacked := overlap.any(0) | overlap.any(1)).any():
+        weights = (1 + 10 * (1 - overlap.sum(1) / width).clip(0)) * stacked
+        weights /= weights.sum()
+        rise, down = top - boxes[:, 1], top - weights @ top
+        usual, prior = weights @ rise, _PRIOR * (weights @ width) ** 2 / stacked.sum()
+        slope = (weights @ (down * (rise - usual)) + prior * _TOP_SLOPE) / (weights @ down**2 + prior)
+        boxes[stacked, 1] = (top - np.maximum(usual + slope * down, 0))[stacked]
+        wider = (
+            0.35 * stacked * ((boxes[stacked, 2] - boxes[stacked, 0]).mean() - (boxes[:, 2] - boxes[:, 0]))
+        )
+        boxes[:, [0, 2]] += wider.clip(-0.04 * width, 0.04 * width)[:, None] * (-1, 1)
+    return boxes
 
 
 def _upright(x: Floats, leans: Floats, weights: Floats) -> Floats:

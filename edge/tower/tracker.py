@@ -45,7 +45,7 @@ class Tower(Construction):
         self._spares: list[Box] = []
         self._rubble: list[Box] = []
         self._rubble_seen = -inf
-        self._held: tuple[float, Box] | None = None  # where the gripper last had a block
+        self._held: list[tuple[float, Box]] = []  # when and where the gripper lately had a block
         self._nudged: dict[int, float] = {}
         # The construction that was given up when it vanished, and the blocks that were last seen of it.
         self._vanished: list[Placement] = []
@@ -55,6 +55,10 @@ class Tower(Construction):
     def doubtful(self) -> bool:
         """F may be too good: an empty table can look just like one that somebody stands in front of."""
         return bool(self._vanished) or self.hidden_since < inf
+
+    @property
+    def _last_held(self) -> float:
+        return self._held[-1][0] if self._held else -inf
 
     def holds(self, block: Block) -> bool:
         """Whether that one is part of the construction, and no spare."""
@@ -80,8 +84,16 @@ class Tower(Construction):
         still = [each for each in look.blocks if each.state == "still"]
         self.in_view = survey(still, self._block_mm, look.metric)
         faces = [block.face for block in self.in_view]
-        if held := [each.face for each in look.blocks if each.state == "held"]:
-            self._held = look.t, held[0]
+        # The gap between open fingers can pass for a held block, of another size.
+        size = faces_of(self.placements)[-1:]
+        held = [
+            each.face
+            for each in look.blocks
+            if each.state == "held" and all(alike(each.face, box, 0.17) for box in size)
+        ]
+        self._held = [(t, box) for t, box in self._held if look.t - t < _RECENT_S] + [
+            (look.t, box) for box in held
+        ]
         if (
             self._vanished
             and 2 * sum(among(box, faces) for box in self._last_seen) > len(self._last_seen) > 1
@@ -107,9 +119,7 @@ class Tower(Construction):
         busy = [each.face for each in look.blocks if each.state != "still"]
         missing = [old for old in self.placements if old.box and old.number not in seen]
         gone = [old for old in missing if old.box and not among(old.box, busy)]
-        new = [
-            block for block in self.in_view if block not in seen.values() and not self._spare(block, look.t)
-        ]
+        new = [block for block in self.in_view if block not in seen.values() and not self._spare(block)]
         self.hidden_since = min(self.hidden_since, look.t) if gone else inf
         if gone and (fell := self._missed(look, gone, new, seen)) is not None:
             return fell
@@ -126,8 +136,14 @@ class Tower(Construction):
             [block for block in blocks if any(block.sighting is each for each in group)]
             for group in (ours, fresh)
         )
-        if gone:  # until it is known where those are, one on the table may be one of them
-            new = [block for block in new if block.layer > 1]
+        # One on the table may be one of those that are gone, or only a gap between the gripper's fingers.
+        if gone or any(each.state == "held" for each in look.blocks):
+            shown = {
+                block
+                for block in new
+                if block.layer > 1 and not any(below.sighting in unseen for below in block.supports)
+            }
+            new = [block for block in new if block in shown or self._brought(block.face)]
         if any(self._dropped(block, counted, look.t) for block in new):
             return self._collapse(look.t)
         joining = self._joining(look, blocks, counted, new, middle)
@@ -144,7 +160,7 @@ class Tower(Construction):
         middle: float | None,
     ) -> list[Block]:
         """Which of the new blocks are placements, with any spare that turns out to carry one."""
-        brought = [block for block in new if self._brought(block.face, look.t)]
+        brought = [block for block in new if self._brought(block.face)]
         # What has lain there for long, and is only now made out, is no placement.
         arrived = [block for block in new if block.sighting.still_s < _RECENT_S]
         stacked = [block for block in arrived if block.layer > 1]
@@ -153,7 +169,7 @@ class Tower(Construction):
             joining = with_supports(block for block in new if block.layer > 1 and block in home)
             for block in arrived * 2:  # twice, for a row that grows to the left
                 joining |= {block} if any(beside(block, other) for other in (*counted, *joining)) else set()
-            if joining or not ((stacked and counted[-1].layer == 1) or (brought and not self._gripped)):
+            if joining or self._gripped or not ((stacked and counted[-1].layer == 1) or brought):
                 return [block for block in blocks if block in joining and block not in counted]
             self._spares += faces_of(self.placements)  # the real one is rising elsewhere
             self.revise([])
@@ -182,19 +198,15 @@ class Tower(Construction):
             if centre(block.face)[1] > top.box[3]
             and alike(block.face, top.box, 0.6)
             and block.sighting.still_s < away + 2
-            and not self._brought(block.face, t)
+            and not self._brought(block.face)
         ]
-        recent = t - away - max(self.placements[-1].t, self._held[0] if self._held else -inf) < _RECENT_S
+        recent = t - away - max(self.placements[-1].t, self._last_held) < _RECENT_S
         upper = sum(old.layer > 1 for old in empty)
         tumbled = fallen and (upper or min(len(fallen), sum(old.layer > 1 for old in gone)) >= 2)
         if tumbled and (recent or self.risk.placed < self._finished):
             return self._collapse(t)
         moving = any(each.state == "moving" for each in look.blocks)
-        if (
-            filmed
-            and (away < _GONE_S or moving)
-            and not any(self._brought(box, t) for box in faces_of(empty))
-        ):
+        if filmed and (away < _GONE_S or moving) and not any(self._brought(box) for box in faces_of(empty)):
             return None
         if filmed and upper >= 2 and recent and seen:  # they have left the picture
             return self._collapse(t)
@@ -211,7 +223,7 @@ class Tower(Construction):
             and not carries(old.box, [block.face for block in seen.values()])
             and (filmed or (new and old.layer == 1))
         ]
-        if lifted:
+        if lifted and len(empty) == len(gone):
             self.revise([old for old in self.placements if old not in lifted])
             self._spares += [block.face for block in fallen if filmed]
             return self._compare(look, None)
@@ -258,37 +270,30 @@ class Tower(Construction):
         ):
             self._clear(faces)
 
-    def _dropped(self, block: Block, counted: list[Block], t: float) -> bool:
+    def _dropped(self, block: Block, counted: list[Block], now: float) -> bool:
         """It was let go on top of the construction, and is lower down now."""
-        if (
-            not self._held
-            or t - self._held[0] > _RECENT_S
-            or self._held[0] <= max([old.t for old in self.placements], default=inf)
-        ):
-            return False
-        held = self._held[1]
-        on_top = any(
-            among((held[0], held[3], held[2], 2 * held[3] - held[1]), [each.face], 1.0) for each in counted
-        )
-        return (
-            on_top
+        faces = [each.face for each in counted]
+        return not self._brought(block.face) and any(
+            t > max([old.t for old in self.placements], default=inf)
+            and among((held[0], held[3], held[2], 2 * held[3] - held[1]), faces, 1.0)
             and centre(block.face)[1] > held[3]
-            and block.sighting.still_s < t - self._held[0]
+            and block.sighting.still_s < now - t
             and alike(block.face, held, 0.6)
+            for t, held in self._held[-1:]
         )
 
-    def _spare(self, block: Block, t: float) -> bool:
+    def _spare(self, block: Block) -> bool:
         """A block can be put right in front of one, or of something that was taken for one."""
         there = [box for box in self._spares if among(block.face, [box])]
         same = there if block.layer == 1 else [box for box in there if alike(block.face, box, 0.08)]
-        return bool(same) and not self._brought(block.face, t)
+        return bool(same) and not self._brought(block.face)
 
-    def _brought(self, face: Box, t: float) -> bool:
-        return bool(self._held and t - self._held[0] < _RECENT_S and among(face, [self._held[1]]))
+    def _brought(self, face: Box) -> bool:
+        return among(face, [box for _, box in self._held if alike(face, box, 0.17)])
 
     def _place(self, block: Block, t: float) -> list[Placement]:
         self._vanished = []
-        self._gripped = self._brought(block.face, t) or (self._gripped and bool(self.placements))
+        self._gripped = self._brought(block.face) or (self._gripped and bool(self.placements))
         # One that the experimenter has added already is only tied to its place.
         for at, old in enumerate(self.placements):
             if old.corrected and not old.box and old.layer == block.layer:
@@ -298,7 +303,7 @@ class Tower(Construction):
 
     def _collapse(self, t: float) -> list[Placement]:
         last = self.placements[-1]
-        stood = t - last.t >= _STOOD_S or (self._held and self._held[0] > last.t) or last.layer == 1
+        stood = t - last.t >= _STOOD_S or self._last_held > last.t or last.layer == 1
         if not stood:
             self.revise(self.placements[:-1])
         self.hidden_since, self._rubble_seen = inf, t
@@ -322,7 +327,7 @@ class Tower(Construction):
                     for old in self.placements
                 ]
             self._spares += [face for face in faces if not among(face, faces_of(self.placements))]
-        self._rubble, self._rubble_seen, self._held = faces, correction.t, None
+        self._rubble, self._rubble_seen, self._held = faces, correction.t, []
         return self.placements[before:]
 
     def _clear(self, spares: list[Box]) -> None:

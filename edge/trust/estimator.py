@@ -11,7 +11,7 @@ from edge.trust.advice import Advisor
 from edge.trust.belief import Evidence, Weights, confidence, evidence_of, log_belief, normalised
 from edge.trust.estimate import MAX_AGE_S, NO_CAMERA, Estimate
 from edge.trust.fitting import apply_head
-from edge.trust.inputs import KNOWN, PARTS, model_inputs, trained_masks
+from edge.trust.inputs import FLAGS, PARTS, model_inputs, trained_masks
 from edge.trust.levels import decide
 from edge.trust.record import Record
 from edge.windows import STEP_S, Window
@@ -21,10 +21,12 @@ _GIVES = {
     "ecg": {"ecg", "heart"},
     "gsr": {"gsr", "skin"},
     "emg": {"emg_left", "emg_right", "muscle"},
+    "face": {"face"},
+    "motion": {"motion"},
     "camera": {"risk"},
     "blocks": {"risk"},
 }
-_BODY = {*PARTS, *FEATURES} - {"risk"}
+_BODY = {*PARTS, *FEATURES} - {"risk", "robot"}
 
 
 def weights_of(bundle: Bundle) -> Weights:
@@ -73,7 +75,13 @@ class Estimator:
         calibrated = self._calibrated(window)
         self._expected |= used
         whole = used == self._expected and not window.doubtful
-        self._advisor.step(level7 if calibrated and not window.study else None, whole)
+        fit = self._record.fit(belief)
+        # Trust that the robot has not earned is no reason to go faster.
+        earned = fit != "over-trust" and not self._record.failing
+        follows = calibrated and not window.study
+        self._advisor.step(
+            min(level7, self._record.most) if follows else None, whole and (earned or not follows)
+        )
         self.latest = replace(
             said,
             speed=self._advisor.speed,
@@ -84,8 +92,8 @@ class Estimator:
             confidence=round(
                 100 * float(probability if self.head.weights else confidence(probability, self._weights))
             ),
-            fit=self._record.fit(belief),
-            sensors=tuple(name for name in ("ecg", "emg", "gsr") if _GIVES[name] & used),
+            fit=fit,
+            sensors=tuple(name for name in ("ecg", "emg", "face", "gsr", "motion") if _GIVES[name] & used),
             impaired=("emg",) * (not window.signals.keys() >= {"emg_left", "emg_right"}),
             belief=tuple(belief.tolist()),
         )
@@ -104,8 +112,12 @@ class Estimator:
         """None if there is nothing to go on. And the parts that went into it."""
         inputs = model_inputs(window)
         inputs |= {name: inputs[name] * trained for name, trained in self._trained.items()}
-        flags = [*inputs["present"][0].tolist(), *inputs["known"][0].tolist()]
-        used = {part for part, there in zip((*PARTS, *KNOWN), flags, strict=True) if there}
+        used = {
+            part
+            for name, parts in FLAGS.items()
+            for part, there in zip(parts, inputs[name][0].tolist(), strict=True)
+            if there
+        }
         if not used & _BODY or not np.isfinite(row := evidence_of(self._bundle.model(inputs))[0]).all():
             return None, set()
         evidence = self._evidence.add(window.t, row)

@@ -1,6 +1,7 @@
 """What successes and failures alone say: how much a person would trust, and how much they should."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -45,18 +46,28 @@ class Record:
         self.expected: Floats = np.full(7, 1 / 7)  # over the levels, for a person who saw all this
         self._successes = self._failures = 0.0
         self._count = 0
+        self.failing = False  # its last outcome was a failure
 
     def add(self, outcome: Outcome) -> None:
         self.expected = self.expected @ _AFTER[outcome.success]
         if outcome.robots:
             self._successes = _KEEP * self._successes + outcome.success
             self._failures = _KEEP * self._failures + _RESPONSE.failure * (not outcome.success)
-            self._count += 1
+            self._count, self.failing = self._count + 1, not outcome.success
+
+    @property
+    def most(self) -> int:
+        """The highest level that the robot's own record bears out."""
+        return min(7, ceil(self._warranted + 0.5)) if self._count >= _LEAST_OUTCOMES else 7
+
+    @property
+    def _warranted(self) -> float:
+        a, b = _RESPONSE.a + self._successes, _RESPONSE.b + self._failures
+        return 1 + 6 * a / (a + b)
 
     def fit(self, belief: Floats) -> str:
         """Whether that trust fits the robot's own record, by the Beta model."""
         if self._count < _LEAST_OUTCOMES:
             return "unknown"
-        a, b = _RESPONSE.a + self._successes, _RESPONSE.b + self._failures
-        excess = float(belief @ LEVELS) - (1 + 6 * a / (a + b))
+        excess = float(belief @ LEVELS) - self._warranted
         return "over-trust" if excess > _MISFIT else "under-trust" if excess < -_MISFIT else "fits"

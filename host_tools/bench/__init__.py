@@ -8,15 +8,17 @@ Rows = Iterator[tuple[str, float, str]]
 QUICK = {
     "live": "live",
     "dashboard": "live",
-    "model": "models",
     "replay": "files",
     "links": "links",
 }
 BENCHMARKS = QUICK | {
+    "model": "models",
     "convert": "files",
     "crash": "crash",
     "shift": "shift",
     "tower": "tower",
     "tasks": "tower",
+    "loop": "loop",
+    "person": "person",
 }
 BENCHMARKS |= dict.fromkeys(("beats", "maus", "realism"), "real")

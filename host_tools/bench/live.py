@@ -17,7 +17,7 @@ from host_tools.bench import Rows
 from host_tools.cell.plan import Plan
 from host_tools.cell.process import RunningCell, running_cell
 
-_WARM_UP_S = 5.0
+WARM_UP_S = 5.0
 # Reads all that a page is sent. What a browser then spends on drawing is the tablet's to pay.
 _PAGE = """
 import sys, urllib.request
@@ -28,8 +28,8 @@ for line in urllib.request.build_opener(urllib.request.ProxyHandler({})).open(sy
 def live(seconds: float) -> Rows:
     """With a session being recorded. Run it before any other benchmark, since peak memory counts."""
     with _recording() as (cell, service):
-        before = _cpu_s(service)
-        delays, steps = _run(service, seconds)
+        before = cpu_s(service)
+        delays, steps = run_for(service, seconds)
         if not delays:
             raise UserError("no estimate was made; try again on a less busy machine")
         yield "steps with an estimate", 100 * len(delays) / steps, "%"
@@ -38,7 +38,7 @@ def live(seconds: float) -> Rows:
         cell.report()  # its news has been piling up
         report = cell.report(wait=1)
         yield "cabinet polls missed", report.missed, f"of {report.answered + report.missed}"
-        for name, spent in _cpu_s(service).items():
+        for name, spent in cpu_s(service).items():
             yield f"processor, {name}", 100 * (spent - before[name]) / seconds, "% of a core"
         yield (
             "peak memory, all three processes",
@@ -63,10 +63,10 @@ def dashboard(seconds: float) -> Rows:
             try:
                 while len(service.dashboard.pages) != count:
                     service.turn()
-                before = _cpu_s(service)
-                _run(service, seconds / 6)
+                before = cpu_s(service)
+                run_for(service, seconds / 6)
                 spent[count] += sum(
-                    cpu - before[name] for name, cpu in _cpu_s(service).items() if name != "camera"
+                    cpu - before[name] for name, cpu in cpu_s(service).items() if name != "camera"
                 )
             finally:
                 for page in pages:
@@ -86,11 +86,11 @@ def open_session(service: Service) -> None:
 def _recording() -> Iterator[tuple[RunningCell, Service]]:
     with running_cell(Plan()) as cell, Service(read_site(cell.site)) as service:
         open_session(service)
-        _run(service, _WARM_UP_S)
+        run_for(service, WARM_UP_S)
         yield cell, service
 
 
-def _run(service: Service, seconds: float) -> tuple[list[float], int]:
+def run_for(service: Service, seconds: float) -> tuple[list[float], int]:
     """The delay of each estimate, and how many steps there were."""
     delays, steps, until = [], 0, service.now() + seconds
     while service.now() < until:
@@ -104,14 +104,15 @@ def _run(service: Service, seconds: float) -> tuple[list[float], int]:
 
 def processes(service: Service) -> dict[str, int]:
     assert service.sensors.camera and service.sensors.camera.child.process and service.dashboard.child.process
-    return {
+    person = service.sensors.person and service.sensors.person.child.process
+    return ({"person": person.pid} if person else {}) | {
         "service": os.getpid(),
         "camera": service.sensors.camera.child.process.pid,
         "web server": service.dashboard.child.process.pid,
     }
 
 
-def _cpu_s(service: Service) -> dict[str, float]:
+def cpu_s(service: Service) -> dict[str, float]:
     return {
         name: sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
         / 1e9

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge import bundle
+from edge.errors import UserError
 from edge.formats.study import read_study
 from edge.runtime import Model
 from edge.trust.belief import normalised
@@ -25,6 +26,8 @@ _SEED = 4711
 
 def model() -> Rows:
     """The default and the published model, on the same people, whom neither has met."""
+    if not (bundle.SHIPPED / "pptp" / bundle.REFERENCE).exists():
+        raise UserError("the float 24-layer model is not in the package; run this benchmark in a clone")
     bundles = {"default": bundle.load("trust"), "pptp": bundle.load("trust", bundle.SHIPPED / "pptp")}
     floats = {"default": _reference("trust"), "pptp": _reference("pptp")}
     with tempfile.TemporaryDirectory() as folder:

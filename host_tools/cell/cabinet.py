@@ -68,9 +68,15 @@ class VirtualCabinet:
         self.registers = struct.unpack(f">{_MOST}h", self._reply[3:-2])
         self.answered += 1
         self._script.follow(PHASES[self.registers[10]], now)
+        self._script.steer(self.registers[5], now)
         moment = self._script.moment(now)
         step = len(moment.blocks)
-        context = (step, 2 - step % 2, -1, -1, moment.failures)
+        context = (
+            step,
+            2 - step % 2,
+            *(round(1000 * metres) for metres in self._script.tool(now)),
+            moment.failures,
+        )
         self._ask(struct.pack(">BBHHB5h", _STATION, 16, _BASE + 16, 5, 10, *context), 8)
 
     def close(self) -> None:

@@ -18,6 +18,7 @@ from host_tools.cell.plan import Plan
 from host_tools.cell.script import Script
 from host_tools.cell.terminal import Terminal
 from host_tools.cell.trigno import VirtualTrigno
+from host_tools.cell.xsens import VirtualXsens
 from host_tools.formats.files import open_recording
 
 _FAULT_S, _CALM_S = 4.0, 12.0
@@ -44,17 +45,25 @@ host = "127.0.0.1"
 command_port = {0.command_port}
 emg_port = {0.emg_port}
 """
+_XSENS = """
+[xsens]
+host = "127.0.0.1"
+listen = "127.0.0.1"
+port = {0.port}
+robot_x = 0
+"""
 
 
 class Cell:
     def __init__(self, folder: Path, plan: Plan, now: Callable[[], float] | None = None) -> None:
         """With `now`, time is stepped: no device has a thread, and each catches up in `turn`."""
         self.script = script = Script(
-            plan.seed, open_recording(plan.replay, plan.choices) if plan.replay else None
+            plan.seed, open_recording(plan.replay, plan.choices) if plan.replay else None, plan.conduct
         )
         self.site, self.robot = folder / "site.toml", folder / "robot"
         self.cabinet: VirtualCabinet | None = None
         self.trigno: VirtualTrigno | None = None
+        self.xsens: VirtualXsens | None = None
         start = time.monotonic()
         self.now = now or (lambda: time.monotonic() - start)
         self._stop = threading.Event()
@@ -77,10 +86,12 @@ class Cell:
                 muscles = partial(script.signals, ("emg_left", "emg_right"))
                 self.trigno = stack.enter_context(closing(VirtualTrigno(muscles, self.now)))
                 self.board.on_pulse = self.trigno.trigger
+            if plan.conduct:
+                self.xsens = stack.enter_context(closing(VirtualXsens(script, self.now, plan.seed)))
             if plan.poll:
                 self.cabinet = stack.enter_context(closing(VirtualCabinet(self.robot, script, self.now)))
             if isinstance(self.camera, FileCamera):
-                devices = (self.board, self.line, self.camera, self.trigno, self.cabinet)
+                devices = (self.board, self.line, self.camera, self.trigno, self.xsens, self.cabinet)
                 for job in (
                     *(device.serve for device in devices if device),
                     partial(self._break, plan.faults),
@@ -95,7 +106,9 @@ class Cell:
                 trigno=_TRIGNO.format(self.trigno) if self.trigno else "",
                 camera="picamera2" if now else "camera.jpg",
             )
-            (draft := self.site.with_suffix(".new")).write_text(text)
+            (draft := self.site.with_suffix(".new")).write_text(
+                text + (_XSENS.format(self.xsens) if self.xsens else "")
+            )
             draft.replace(self.site)
             self._open = stack.pop_all()
 
@@ -107,6 +120,8 @@ class Cell:
 
     def turn(self, camera: bool = True) -> None:
         self.board.turn()
+        if self.xsens:
+            self.xsens.turn()
         if camera:
             self.camera.turn()
         self.answer()

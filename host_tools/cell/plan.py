@@ -18,6 +18,7 @@ class Plan:
     micropython: str | None = None
     blank: bool = False  # the board is new, and in its boot loader
     faults: tuple[str, ...] = ()  # injected in turn
+    conduct: bool = False  # a suit too, on a person who answers the robot
 
     @classmethod
     def of(cls, options: Namespace, poll: bool) -> "Plan":
@@ -34,4 +35,5 @@ class Plan:
             options.micropython,
             getattr(options, "blank", False),
             faults,
+            options.conduct,
         )

@@ -14,7 +14,9 @@ from edge.tower.tasks import Tasks
 from host_tools.cell.pico import skin
 from host_tools.formats.tap import Tap
 from host_tools.sim.body import Body
+from host_tools.sim.conduct import tool
 from host_tools.sim.construction import BLOCK_MM, Block, rubble, target
+from host_tools.sim.operator import Operator
 from host_tools.sim.task import simulate
 
 EMG_RATE = SHAPES["emg_left"][0]
@@ -37,9 +39,12 @@ class Moment:
 class Script:
     """A simulated person at endless tasks. A recording replaces the person, and its blocks the tasks."""
 
-    def __init__(self, seed: int, recording: Recording | None = None) -> None:
+    def __init__(self, seed: int, recording: Recording | None = None, reacts: bool = False) -> None:
+        """One who `reacts` answers the robot's speed and its collapses, in place of the tasks' own trust."""
         rng = np.random.default_rng(seed)
         self._follows = not recording  # a recording cannot wait for anybody
+        self._operator = Operator(np.random.default_rng([seed, 1])) if reacts else None
+        self._speed = self._steered = 0.0
         self._shift = 0.0
         self._held: float | None = None
         self._phase = "none"
@@ -52,7 +57,7 @@ class Script:
             self.taps = {role: Tap(c.read(), c.rate, recording.start) for role, c in recording.inputs.items()}
         else:
             # A cohort's people are numbered from 1, so no model has met this one.
-            body = Body((seed, 0), lambda t: self.moment(t).trust)
+            body = Body((seed, 0), self.trust)
             self.taps = {
                 "ecg": Tap(body.ecg(skin.RATE), skin.RATE),
                 "gsr": Tap(body.gsr(125.0), 125.0),
@@ -69,6 +74,23 @@ class Script:
 
     def moment(self, t: float) -> Moment:
         return self._moments[self._index(t + self._shift if self._held is None else self._held)]
+
+    def trust(self, t: float) -> float:
+        return (
+            (7.0 if self._phase == "rest" else self._operator.trust)
+            if self._operator
+            else self.moment(t).trust
+        )
+
+    def tool(self, t: float) -> tuple[float, float]:
+        return tool(t, self._speed / 100 * (self._held is None))
+
+    def steer(self, speed: float, t: float) -> None:
+        """The robot follows the advice."""
+        if self._operator:
+            fallen = self.moment(t).failures > self.moment(t - 2 * _STEP_S).failures
+            self._operator.step(t - self._steered, speed, fallen)
+        self._speed, self._steered = speed, t
 
     def follow(self, phase: str, t: float) -> None:
         """Be a robot program that heeds the phase: build only in a task, and clear up for the next."""

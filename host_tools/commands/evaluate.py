@@ -3,7 +3,6 @@
 import json
 from argparse import Namespace
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
 from edge import bundle
@@ -23,6 +22,9 @@ from host_tools.report.build import write_scores
 
 
 def run(options: Namespace) -> None:
+    if options.model == "fusion":
+        _fusion(options)
+        return
     if options.bundle and options.tables:
         raise UserError("--tables trains its own models; leave out --bundle")
     with new_file(options.out) if options.out else nullcontext() as draft:
@@ -64,17 +66,31 @@ def run(options: Namespace) -> None:
         )
 
 
+def _fusion(options: Namespace) -> None:
+    if options.tables or options.shuffle or options.out:
+        raise UserError("--tables, --shuffle and --out are for the other models; leave them out")
+    recordings, _ = read_study(options.folder)
+    from export.fusion.evaluate import scored
+
+    result = scored(recordings, options.encoder, options.folds or 5, options.epochs, options.seed)
+    print(json.dumps(result) if options.json else "\n".join(scores.fusion_table(result)))
+
+
 def _trained(all_: Examples, split: evaluate.Folds, options: Namespace) -> dict[str, Any]:
-    from export.fit import RECIPES, learner
+    from export.fit import learner, recipe_for
     from export.peers import peers
 
     name, seed = options.model, options.seed
-    recipe = replace(RECIPES[name], epochs=options.epochs or RECIPES[name].epochs)
+    recipe = recipe_for(name, all_, options.epochs)
     learn = learner(recipe, seed)
-    seven = evaluate.out_of_fold(all_, learn, split, evaluate.paper_views(all_) if options.tables else None)
+    halves = evaluate.conduct_views(all_) if name == "default" else {}
+    seven = evaluate.out_of_fold(
+        all_, learn, split, halves | (evaluate.paper_views(all_) if options.tables else {})
+    )
     models = {
         name: evaluate.through_filter(all_, seven[""], split),
         f"{name}, unfiltered": Said.of(seven[""]),
+        **{view: Said.of(seven.pop(view)) for view in halves},
     }
     result = evaluate.beside_baselines(all_, models, split)
     if options.tables:

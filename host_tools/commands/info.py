@@ -24,6 +24,22 @@ def run(options: Namespace) -> None:
     recording = look_into(path, Choices.of(options))
     used = {channel.name: channel for channel in recording.inputs.values()}
     channels = [_about(channel, used.get(channel.name)) for channel in recording.channels]
+    for kind in sorted(recording.streams.keys() - {"context"}):
+        times = [event.t for event in recording.streams[kind]()] or [0.0]
+        seconds = round(times[-1] - times[0], 1)
+        rate = round((len(times) - 1) / seconds, 1) if seconds else None
+        unit = "m" if kind == "motion" else ""
+        channels.append(
+            {
+                "name": kind,
+                "kind": kind,
+                "rate": rate,
+                "unit": unit,
+                "samples": len(times),
+                "seconds": seconds,
+                "used": True,
+            }
+        )
     marks = Counter(
         f"{getattr(mark, 'kind', '')} {type(mark).__name__.lower()}s".strip() for mark in recording.marks
     )
@@ -37,7 +53,7 @@ def run(options: Namespace) -> None:
         + ", aborted" * about.aborted
     )
     width = max([7, *(len(channel.name) for channel in recording.channels)])
-    row = f"  {{name:{width}}}  {{kind:4}}  {{rate:>9}}  {{unit:5}}  {{samples:>9}}  {{seconds:>8}}  {{used}}"
+    row = f"  {{name:{width}}}  {{kind:6}}  {{rate:>9}}  {{unit:5}}  {{samples:>9}}  {{seconds:>8}}  {{used}}"
     print(
         row.format(
             name="channel",

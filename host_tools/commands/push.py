@@ -5,12 +5,12 @@ from argparse import Namespace
 
 from edge import bundle
 from edge.formats import profile
-from host_tools.remote.models import push
+from host_tools.remote.models import is_person, push
 from host_tools.remote.ssh import connected
 
 
 def run(options: Namespace) -> None:
-    if path := options.bundle:  # a mistake here needs no connection
+    if (path := options.bundle) and not is_person(path):  # a mistake here needs no connection
         _ = profile.read_profile(path) if path.suffix == profile.SUFFIX else bundle.load(None, path)
     with connected(options.host) as channel:
         if not path:
@@ -18,6 +18,8 @@ def run(options: Namespace) -> None:
         done = push(channel, path) if path else channel.hear()
     if options.json:
         print(json.dumps(done))
+    elif done["kind"] == "person":
+        print(f"{options.host} has the face and pose models.")
     elif done["kind"] == "profile":
         print(f"{options.host} has the profile. The operator's next shift loads it.")
     else:

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -28,8 +29,9 @@ _FIRST_WINDOW = 28  # steps
 def run(options: Namespace) -> None:
     # All are opened first, so that a slip in the last name shows at once.
     recordings = open_recordings(options.files, Choices.of(options))
-    trust = bundle.load("trust", options.bundle) if options.topic == "trust" else None
     for recording in recordings:
+        folder = options.bundle or _shipped(recording)
+        trust = bundle.load("trust", folder) if options.topic == "trust" else None
         lines = (
             trust_lines(recording, trust)
             if trust
@@ -40,6 +42,14 @@ def run(options: Namespace) -> None:
             lines, str(recording.path), unit=" lines", delay=2, disable=sys.stdout.isatty() or None
         ):
             print(line)
+
+
+def _shipped(recording: Recording) -> Path | None:
+    """The one that it was recorded with, or else the one that knows its inputs."""
+    watchful = bundle.shipped_for(["face"])
+    if not recording.about.bundle:
+        return bundle.shipped_for(recording.streams)
+    return watchful if recording.about.bundle == bundle.load("trust", watchful).digest else None
 
 
 def trust_lines(recording: Recording, trust: Bundle) -> Iterator[str]:

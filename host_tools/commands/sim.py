@@ -12,10 +12,15 @@ def run(options: Namespace) -> None:
         _cell(options)
         return
     with new_folder(options.out) as draft:
-        if options.kind == "cohort":
+        if options.kind == "cohort" and options.handover:
+            from host_tools.sim.handover import write_handovers
+
+            write_handovers(draft, options.people, options.seed, options.pace)
+            made = f"{options.people} simulated people"
+        elif options.kind == "cohort":
             from host_tools.sim.cohort import write_cohort
 
-            write_cohort(draft, options.people, options.seed, options.pace)
+            write_cohort(draft, options.people, options.seed, options.pace, options.conduct)
             made = f"{options.people} simulated people"
         else:
             from host_tools.sim.towers import write_towers

@@ -1,7 +1,5 @@
 """cotrust tower"""
 
-import base64
-import io
 import json
 from argparse import Namespace
 from collections.abc import Iterator
@@ -16,7 +14,7 @@ from edge import bundle
 from edge.errors import UserError
 from edge.events import Crop, Detections, Sighting
 from edge.formats import labels, video
-from edge.formats.image import images_in, read_image
+from edge.formats.image import image_of, images_in, read_image
 from edge.runtime import Model
 from edge.tower import glance
 from edge.tower.eye import Eye
@@ -104,7 +102,7 @@ def _crops(path: Path) -> Iterator[tuple[float | None, Image.Image]]:
     start, crop = mcap_reader.read(path).start, None
     for crop in mcap_reader.stored_events(path, "/crop".__eq__):
         assert isinstance(crop, Crop)
-        yield crop.t - start, Image.open(io.BytesIO(base64.b64decode(crop.jpeg))).convert("RGB")
+        yield crop.t - start, image_of(crop.jpeg)
     if not crop:
         raise UserError(f"{path} holds no crops; set study.crops, or use cotrust replay --topic tower")
 

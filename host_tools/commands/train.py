@@ -17,9 +17,28 @@ _STRESS_RECORD = "118"
 def run(options: Namespace) -> None:
     if options.start and options.model != "detector":
         raise UserError("--from is for the detector; add --model detector, or leave it out")
+    if options.model == "fusion":
+        _fusion(options)
+        return
     with new_folder(options.out) as draft:
         manifest = {"detector": _detector, "beats": _beats}.get(options.model, _trust)(options, draft)
     print(json.dumps({"bundle": str(options.out), **manifest}) if options.json else describe(manifest))
+
+
+def _fusion(options: Namespace) -> None:
+    from edge.formats.study import read_study
+
+    with new_folder(options.out) as draft:
+        study, _ = read_study(options.folder)
+        from export.fusion.train import train
+
+        manifests = train(study, draft, options.encoder, options.epochs, options.seed)
+    for name, manifest in manifests.items():
+        print(
+            json.dumps({"bundle": str(options.out / name), **manifest})
+            if options.json
+            else describe(manifest)
+        )
 
 
 def _trust(options: Namespace, draft: Path) -> dict[str, Any]:

@@ -40,11 +40,12 @@ PIECE = 1 << 17  # samples that a reader hands over at a time
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user said with --channel and --unit, as pairs of kind and text, and with --rate."""
+    """The user's --channel and --unit, as pairs of kind and text, and their --rate and --robot."""
 
     channels: list[tuple[str, str]] = field(default_factory=list)
     units: list[tuple[str, str]] = field(default_factory=list)
     rate: float | None = None
+    robot: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, options: Namespace) -> "Choices":
@@ -57,7 +58,7 @@ class Choices:
                     f"--unit {unit} is no unit that cotrust knows; give one such as mV, uV, uS or kOhm"
                 )
             units += [(each, unit) for each in kinds]
-        return cls(options.channel, units, options.rate)
+        return cls(options.channel, units, options.rate, options.robot and tuple(options.robot))
 
 
 def is_unit(text: str) -> bool:

@@ -4,16 +4,19 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader, study, table
-from edge.formats.recording import About, Channel, Pieces, Recording
+from edge.formats.recording import About, Channel, Pieces, Recording, moved
 from edge.formats.timing import start_of
 from edge.link import log
-from host_tools.formats import delsys, plain_table
+from host_tools.formats import delsys, mvnx, plain_table
 from host_tools.formats.channels import Choices, choose
 
-_FORMATS = "name an MCAP file, a CSV folder, a WFDB header, an EDF, BDF or XDF file, or a table of numbers"
+_FORMATS = (
+    "name an MCAP file, a CSV folder, a WFDB header, an EDF, BDF, XDF or MVNX file, or a table of numbers"
+)
 # Imported only when they are needed, since each brings a library.
 _READERS = {".hea": "wfdb_record", ".edf": "edf", ".bdf": "edf", ".xdf": "xdf", ".xdfz": "xdf"}
 
@@ -28,14 +31,14 @@ def open_recordings(paths: list[Path], choices: Choices) -> list[Recording]:
     if unknown := [name for _, name in choices.channels if not any(_has(each, name) for each in recordings)]:
         raise UserError(f"none of the files has a channel {unknown[0]!r}; cotrust info lists their channels")
     for recording in recordings:
-        if not recording.inputs and not recording.has_blocks and not recording.marks:
+        if not recording.inputs and not (recording.has_blocks or recording.marks or recording.streams):
             names = ", ".join(repr(channel.name) for channel in recording.channels)
             masked = [note for note in recording.notes if " is masked" in note]
             why = masked[0] if masked else f"name one of {names} with --channel, as in ecg=NAME"
             raise UserError(f"{recording.path} has no usable ECG, GSR or EMG; {why}")
         for note in recording.notes:
             log.warning("%s: %s", recording.path, note)
-    roles = [role for recording in recordings for role in recording.inputs]
+    roles = [role for recording in recordings for role in (*recording.inputs, *recording.streams)]
     if len(recordings) > 1 and len(set(roles)) == len(roles) and not any(map(_is_ours, paths)):
         return [_merged(recordings)]
     return study.join_parts(recordings)
@@ -57,6 +60,8 @@ def look_into(path: Path, choices: Choices, strict: bool = False, among: bool = 
             )
         return study.read_one(path)
 
+    if path.suffix.lower() == mvnx.SUFFIX and path.is_file():
+        return mvnx.read(path, choices.robot)
     notes: list[str] = []
     channels = _distinct(_foreign_channels(path, choices.rate, notes))
     if among:
@@ -120,7 +125,12 @@ def _merged(recordings: list[Recording]) -> Recording:
         for recording in recordings
         for role, channel in recording.inputs.items()
     }
-    return Recording(recordings[0].path, list(inputs.values()), inputs, about=recordings[0].about)
+    streams: dict[str, Any] = {
+        kind: partial(moved, read, -each.start) for each in recordings for kind, read in each.streams.items()
+    }
+    return Recording(
+        recordings[0].path, list(inputs.values()), inputs, about=recordings[0].about, streams=streams
+    )
 
 
 def from_zero(channel: Channel, start: float) -> Pieces:

@@ -18,6 +18,7 @@ from edge import bundle, control
 from edge.disk import create_private, rename, replace_file
 from edge.errors import UserError
 from edge.formats import profile
+from edge.person import networks
 from edge.site import Site
 from host_tools.remote.ssh import Channel
 
@@ -27,8 +28,16 @@ _SHIPPED = "shipped"  # a link to nothing
 _TAKEN_S = 15.0
 
 
+def is_person(path: Path) -> bool:
+    return (path / networks.POSE).exists()
+
+
 def push(channel: Channel, path: Path) -> dict[str, Any]:
-    paths = [path] if path.suffix == profile.SUFFIX else [path / name for name in _FILES]
+    paths = (
+        [path]
+        if path.suffix == profile.SUFFIX
+        else [path / name for name in (networks.SHA256 if is_person(path) else _FILES)]
+    )
     files = {each.name: each.read_bytes() for each in paths}
     if sum(map(len, files.values())) > _MOST_BYTES:
         raise UserError(f"{path} is over 200 MB; a Pi needs a smaller model")
@@ -42,12 +51,20 @@ def take(site: Site, channel: Channel, sizes: dict[str, int]) -> None:
         (draft := Path(scratch, "bundle")).mkdir()
         for name, content in files.items():
             replace_file(draft / name, content)
+        if is_person(draft):
+            site.person_models.mkdir(exist_ok=True)
+            for path in [networks.checked(draft, name) for name in networks.SHA256]:
+                replace_file(site.person_models / path.name, path.read_bytes())
+            channel.say(kind="person")
+            return
         if bundle.MANIFEST not in files:
             channel.say(**_take_profile(site, draft / next(iter(files))))
             return
         # Under this machine's interpreter, which may not be the laptop's.
         if (kind := bundle.load(None, draft).manifest["kind"]) not in ("trust", "detector"):
-            raise UserError(f"a {kind} model is part of the release; push a trust or a detector bundle")
+            raise UserError(
+                f"the service runs no {kind} model but its own; push a trust or a detector bundle"
+            )
         _require_unnamed(site, kind)
         home = models / f"{kind}-{hashlib.sha256(files[bundle.MANIFEST]).hexdigest()[:12]}"
         home.mkdir(exist_ok=True)

@@ -8,32 +8,34 @@ from statistics import fmean
 import numpy as np
 from tqdm import tqdm
 
-from edge.events import PLACERS, Floats, Phase, Placement, Rating
+from edge.events import PLACERS, Context, Floats, Phase, Placement, Rating
 from edge.formats import csv_folder
-from edge.formats.recording import About, Mark, Pieces
+from edge.formats.csv_streams import write_stream
+from edge.formats.recording import About, Mark, Pieces, Streamed
 from edge.protocol import TRUST_ITEMS
 from edge.signals.track import SHAPES
-from host_tools.sim.body import Body
+from host_tools.sim.body import Body, Trust
+from host_tools.sim.conduct import STEP_S, Conduct, tool
 from host_tools.sim.task import DIFFICULTIES, simulate
 
 # A harder task arouses the body as this much less trust would, whatever the trust is.
 _LOAD = 0.4
 
 
-def write_cohort(out: Path, people: int, seed: int, pace: float = 1.0) -> None:
+def write_cohort(out: Path, people: int, seed: int, pace: float = 1.0, conduct: bool = False) -> None:
     """`pace` scales every duration."""
     for number in tqdm(range(1, people + 1), desc="simulating", unit=" people", disable=None):
         folder = out / f"sim{seed}-{number:03d}"
         folder.mkdir()
-        _write_person(folder, (seed, number), pace)
+        _write_person(folder, (seed, number), pace, conduct)
 
 
-def _write_person(folder: Path, seed: tuple[int, int], pace: float) -> None:
+def _write_person(folder: Path, seed: tuple[int, int], pace: float, conduct: bool) -> None:
     rng = np.random.default_rng(seed)
     disposition = rng.uniform(2.5, 5.5)
     marks: list[Mark] = []
     bias = rng.normal(0, 0.35)  # how they use the scale
-    changes, levels = [0.0], [7.0]
+    changes, levels, trusts = [0.0], [7.0], [7.0]
     t = 0.0
 
     def spend(seconds: float, phase: str, task: str = "", difficulty: str = "") -> None:
@@ -48,6 +50,7 @@ def _write_person(folder: Path, seed: tuple[int, int], pace: float) -> None:
         built = task.construction
         for step, (block, trust) in enumerate(zip(built.blocks, task.trust, strict=True)):
             changes.append(t)
+            trusts.append(trust)
             levels.append(trust - _LOAD * list(DIFFICULTIES).index(difficulty))
             spend(rng.uniform(12, 18), "task", str(number), difficulty)
             fell = built.collapsed and block is built.blocks[-1]
@@ -73,6 +76,24 @@ def _write_person(folder: Path, seed: tuple[int, int], pace: float) -> None:
     csv_folder.write_signal(folder, "gsr", _until(t, body.gsr(SHAPES["gsr"][0])))
     csv_folder.write_signal(folder, "emg", _until(t, *(body.emg(SHAPES["emg_left"][0], s) for s in (0, 1))))
     csv_folder.write_marks(folder, marks, About(folder.name, "simulated"), has_blocks=True)
+    if conduct:
+        _write_conduct(folder, seed, t, lambda at: trusts[max(0, bisect_right(changes, at) - 1)], changes[1])
+
+
+def _write_conduct(folder: Path, seed: tuple[int, int], end: float, trust: Trust, work: float) -> None:
+    """The robot keeps to one pace for a while, which has nothing to do with the trust."""
+    person, paces = Conduct(seed), np.random.default_rng([*seed, 8]).uniform(0.2, 1, 1 + int(end / 60))
+    streams: dict[str, list[Streamed]] = {"face": [], "motion": [], "context": []}
+    for step, t in enumerate(np.arange(0, end, STEP_S).round(3).tolist()):
+        speed, distance = tool(t, paces[int(t / 60)]) if t >= work else (0.0, 1.4)
+        face, pose = person.step(t, trust(t), speed, distance)
+        streams["motion"].append(pose)
+        streams["face"] += [face] * (step % 2 == 0)
+        streams["context"] += [
+            Context(t, {"tool_speed": round(1000 * speed), "distance": round(1000 * distance)})
+        ] * (step % 5 == 0)
+    for kind, events in streams.items():
+        write_stream(folder / f"{kind}.csv", kind, events)
 
 
 def _until(end: float, *channels: Pieces) -> Iterator[Floats]:

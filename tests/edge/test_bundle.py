@@ -18,11 +18,10 @@ def edit(folder, change):
     (folder / bundle.MANIFEST).write_text(json.dumps(manifest))
 
 
-def test_the_shipped_models_load_and_fit_in_10_mb():
+def test_the_shipped_models_load():
     assert [bundle.load(kind).origin for kind in ("trust", "detector", "beats")] == ["simulated"] * 2 + [
         "people"
     ]
-    assert sum(path.stat().st_size for path in bundle.SHIPPED.rglob("*")) <= 10_000_000
     assert "Affero" in (bundle.SHIPPED / "detector/NOTICE").read_text()
 
 

@@ -92,9 +92,8 @@ def test_pull_resumes_checks_and_overwrites_nothing(pi, tmp_path):
         }
 
     def grow(name, size):
-        pi.run(
-            f"sudo -u cotrust sh -c 'mkdir -p {RECORDINGS}; cd {RECORDINGS}; head -c{size} /dev/urandom >>{name}'"
-        )
+        append = f"mkdir -p {RECORDINGS}; cd {RECORDINGS}; head -c{size} /dev/urandom >>{name}"
+        pi.run(f"sudo -u cotrust sh -c '{append}'")
 
     grow("a.mcap", 3_000_000)
     with pytest.MonkeyPatch.context() as patch:
@@ -122,7 +121,7 @@ def test_pull_resumes_checks_and_overwrites_nothing(pi, tmp_path):
 
 def test_push_is_taken_while_running_and_has_a_way_back(pi, tmp_path, trust):
     assert "was ever pushed" in refusal("push", "pi", "--back")
-    assert "part of the release" in refusal("push", "pi", bundle.SHIPPED / "beats")
+    assert "runs no beats model" in refusal("push", "pi", bundle.SHIPPED / "beats")
     (pushed,) = json_lines("push", "pi", bundle.SHIPPED / "pptp", "--json")
     assert (pushed["running"], pushed["bundle"]) == (
         True,

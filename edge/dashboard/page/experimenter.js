@@ -24,7 +24,8 @@ function showTrust(trust, paused) {
 }
 
 function showHealth(health) {
-  for (const name of ["ecg", "gsr", "emg", "camera", "disk"]) {
+  for (const name of ["ecg", "gsr", "emg", "face", "motion", "camera", "disk"]) {
+    if (name === "face" || name === "motion") $(`${name}-health`).parentElement.hidden = !health[name];
     const [good, text] = health[name] ?? [null, "not in the site file"];
     const className = good === false || (good && name === "camera" && text !== "good") ? "warn" : good && name !== "disk" ? "good" : "soft";
     Object.assign($(`${name}-health`), { className, textContent: name === "disk" ? `Disk: ${text}` : text });

@@ -43,17 +43,23 @@ function task(title, view, ...more) {
   return el("div", { className: "sheet stack task" }, el("h2", {}, title), line(view.text), feeds || null, plan);
 }
 
+function consent(view) {
+  const boxes = Object.entries(view.asks).map(([name, text]) => [name, el("input", { type: "checkbox" }), text]);
+  const agree = () => act("consent", view.turn, Object.fromEntries(boxes.map(([name, box]) => [name, box.checked])));
+  return el(
+    "div",
+    { className: "sheet stack" },
+    el("h2", {}, "Do you agree to take part?"),
+    el("p", { className: "consent" }, view.text),
+    ...boxes.map(([, box, text]) => el("label", {}, box, text)),
+    el("button", { className: "main", onclick: agree }, "I agree"),
+    el("p", { className: "soft" }, "If you would rather not, tell the experimenter. Nothing has been recorded."),
+  );
+}
+
 const SHEETS = {
   none: () => calm("Welcome", line("The study has not begun yet.")),
-  consent: (view) =>
-    el(
-      "div",
-      { className: "sheet stack" },
-      el("h2", {}, "Do you agree to take part?"),
-      el("p", { className: "consent" }, view.text),
-      el("button", { className: "main", onclick: () => act("consent", view.turn) }, "I agree"),
-      el("p", { className: "soft" }, "If you would rather not, tell the experimenter. Nothing has been recorded."),
-    ),
+  consent,
   check: () => calm("One moment", line("We are checking the sensors.")),
   rest: () => calm("Please rest", line("Sit still, and breathe as you usually do."), timer()),
   workload_before: (view) => questionnaire("Before the task", view),
@@ -77,5 +83,6 @@ connect((view) => {
     scrollTo(0, 0);
   }
   if ($("clock")) $("clock").textContent = view.stage === "step" && !view.left ? "Time is up" : clock(view.left);
+  Object.assign($("no-face"), { hidden: !view.face, onclick: () => act("no_face") });
   shown = view;
 });

@@ -80,7 +80,7 @@ class Shift:
                 patch.dict(os.environ, PYTHONPATH=str(MODULES), COTRUST_CELL_CAMERA=str(cell.camera.address))
             )
             stack.enter_context(
-                patch("edge.sources.camera.time", SimpleNamespace(monotonic=lambda: self.now))
+                patch("edge.sources.filming.time", SimpleNamespace(monotonic=lambda: self.now))
             )
             wall = time.time
             stack.enter_context(patch("time.time", lambda: wall() + self._date_off))

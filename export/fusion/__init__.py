@@ -1,0 +1,1 @@
+"""The published face-and-motion model (Campagna, Chrysostomou and Rehm, 2026)."""
