@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from edge.events import Detections, Sighting
 from edge.service import Service
 from edge.site import BoardSite, CabinetSite, DashboardSite, Site
 from firmware import wire
@@ -46,17 +47,12 @@ class Rig:
 
     def wait(self, descriptors, timeout):
         self.now += min(timeout, 0.016) + 1e-6
-        out = b""
+        out, self.started = b"", None if self.silent else self.started  # unplugged, it forgets
         with suppress(BlockingIOError):
             for kind, token, _, _ in wire.Decoder().feed(os.read(self.usb.far, 999)):
                 if kind == wire.START and not self.silent:
                     out, self.started, self.sent = greeting(wire.pack(kind, token)), self.now, 0
-        while (
-            self.started
-            and not self.silent
-            and self.sent < (self.now - self.started) * 125
-            and len(out) < 3000
-        ):
+        while self.started and self.sent < (self.now - self.started) * 125 and len(out) < 3000:
             mv, us = self.mv[self.sent], self.us[self.sent]
             out += wire.pack(
                 wire.SAMPLE,
@@ -83,6 +79,10 @@ class Rig:
     def close(self):
         self.usb.close()
         self.line.close()
+
+
+def look(t, boxes):
+    return Detections(t, t, [Sighting(box, box) for box in boxes])
 
 
 def act(service, action, **given):

@@ -87,7 +87,7 @@ def schema(topic: str, message: bytes) -> bytes:
     for name in properties.keys() & {"inputs", "sensors"}:
         properties[name] = {"type": "array", "items": {"type": "string"}}
     for name in properties.keys() & {"vacated", "box", "blocks"}:
-        if kind is not ev.Settings:
+        if kind not in (ev.Settings, None):
             del properties[name]  # Foxglove has no type for a list of lists, nor for null
     return _dumps({"type": "object", "properties": properties})
 

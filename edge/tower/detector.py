@@ -13,6 +13,9 @@ from edge.runtime import Model, Tensors
 
 STRIDE = 8
 MIN_SCORE = 0.45
+# Above the first, a thing is worth a closer look. Above the second, it is a block.
+_FAINT, _SURE = 0.1, 0.6
+_TRIES = 3
 GOOD_IOU = 0.85  # the paper's bar
 # The columns of a block that was found: the box around all of it, its front face, and two probabilities.
 BOX, FACE, HELD, SCORE = np.s_[:4], np.s_[4:8], 8, 9
@@ -41,20 +44,58 @@ def detect(
     before is a candidate too, since faint seams can hide a stack from the first look.
     """
     span, side = max(image.size), side_of(model)
-    found = _look(model, image, 0, 0, span, least)
+    faint = min(least, _FAINT)
+    found = _look(model, image, 0, 0, span, faint)
     sure = found[found[:, SCORE] > MIN_SCORE]
-    if span > 2 * side and (not len(sure) or _width(sure) * side / span < _SMALL_PX):
-        spare = [max(0, length - 0.6 * span) for length in image.size]
-        lefts, tops = (np.linspace(0, room, ceil(2.4 * room / span) + 1).tolist() for room in spare)
-        tiles = [_look(model, image, x, y, 0.6 * span, least, whole=True) for x in lefts for y in tops]
-        found = _merged(np.concatenate([found, *tiles]), least)
-        sure = found[found[:, SCORE] > MIN_SCORE]
-    if known:
-        sure = np.concatenate([sure[:, :8], np.tile(known, 2)])
-    if not len(sure):
-        return found
-    stack = _tallest(sure, interest(sure) if interest else np.zeros(len(sure)))
-    width = _width(stack)
+    if span <= 2 * side or (len(sure) and _width(sure) * side / span >= _SMALL_PX):
+        found, confirmed = _followed_up(model, image, least, found, interest, known)
+        if confirmed or span <= 2 * side:
+            return found
+    spare = [max(0, length - 0.6 * span) for length in image.size]
+    lefts, tops = (np.linspace(0, room, ceil(2.4 * room / span) + 1).tolist() for room in spare)
+    tiles = [_look(model, image, x, y, 0.6 * span, faint, whole=True) for x in lefts for y in tops]
+    return _followed_up(
+        model, image, least, _merged(np.concatenate([found, *tiles]), faint), interest, known
+    )[0]
+
+
+def _followed_up(
+    model: Model,
+    image: Image.Image,
+    least: float,
+    found: Floats,
+    interest: Interest | None,
+    known: Sequence[Box],
+) -> tuple[Floats, bool]:
+    """Looks closer at the likeliest stacks, until one turns out to be of blocks."""
+    # A block by itself often looks doubtful from afar. What is doubtful beside a sure one is only its echo.
+    sure = found[found[:, SCORE] > MIN_SCORE]
+    doubtful = found[(found[:, SCORE] > _FAINT) & ~_near(found, sure).any(1)]
+    before = np.column_stack([np.tile(np.reshape(known, (-1, 4)), 2), np.full((len(known), 2), MIN_SCORE)])
+    candidates = np.concatenate([sure, doubtful, before])
+    worth = interest(candidates) if interest and len(candidates) else np.zeros(len(candidates))
+    found = found[found[:, SCORE] > least]
+    for _ in range(_TRIES):
+        if not len(candidates):
+            break
+        stack = _tallest(candidates, worth)
+        found, confirmed = _closer(model, image, least, candidates[stack], found)
+        if confirmed:
+            return found, True
+        candidates, worth = candidates[~stack], worth[~stack]
+    return found, False
+
+
+def without_strays(found: Floats) -> Floats:
+    """Something that stands by itself has to look very much like a block."""
+    return found[(found[:, SCORE] > _SURE) | (_near(found, found).sum(1) > 1)]
+
+
+def _closer(
+    model: Model, image: Image.Image, least: float, stack: Floats, found: Floats
+) -> tuple[Floats, bool]:
+    """What was found, with the stack's part of the picture looked at again; and whether a block is there."""
+    span, side, width = max(image.size), side_of(model), _width(stack)
     low, high = stack[:, :2].min(0), stack[:, 2:4].max(0)
     # The margin has room for a block that the first look missed, and for the gripper.
     extent = float((high - low).max())
@@ -63,11 +104,12 @@ def detect(
     if extent + 1.5 * width <= (whole := max(1, round(closer / side)) * side) <= 1.35 * closer:
         closer = whole
     if closer > 0.85 * span:
-        return found
+        return found, bool(stack[:, SCORE].max() > _SURE)
     corner = np.clip((low + high - closer) / 2, 0, np.maximum(np.array(image.size) - closer, 0)).round()
     near = _look(model, image, float(corner[0]), float(corner[1]), closer, least, whole=True)
     far = found[~_inside(found, corner, closer, image.size, 0.03 * closer)]
-    return np.concatenate([near, far[(iou(far, near) < _SAME_IOU).all(1)]])
+    merged = np.concatenate([near, far[(iou(far, near) < _SAME_IOU).all(1)]])
+    return merged, bool(near[:, SCORE].max(initial=0) > _SURE)
 
 
 def side_of(model: Model) -> int:
@@ -169,13 +211,19 @@ def _inside(
     ).all(1)
 
 
-def _tallest(found: Floats, worth: Floats) -> Floats:
-    """Of the groups of blocks that are near each other."""
-    near = iou(found[:, BOX] + 0.8 * _width(found) * np.array([-1, -1.5, 1, 1.5]), found) > 0
+def _near(these: Floats, those: Floats) -> NDArray[np.bool_]:
+    return (
+        iou(these[:, BOX] + 0.8 * (these[:, 6:7] - these[:, 4:5]) * np.array([-1, -1.5, 1, 1.5]), those) > 0
+    )
+
+
+def _tallest(found: Floats, worth: Floats) -> NDArray[np.bool_]:
+    """Which of them are the tallest group of blocks that are near each other."""
+    near = _near(found, found)
     for _ in range(len(found).bit_length()):
         near = near @ near
     heights = np.where(near, found[:, 3], -np.inf).max(1) - np.where(near, found[:, 1], np.inf).min(1)
-    return found[near[(heights / _width(found) + worth).argmax()]]
+    return near[(heights / (found[:, 6] - found[:, 4]) + worth + found[:, SCORE]).argmax()]
 
 
 def _width(found: Floats) -> float:

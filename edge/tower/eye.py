@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from edge.events import Box, Detections, Floats, Frame, Sighting
@@ -57,9 +58,10 @@ class Eye:
         self._again = _LATEST_S
         self._repeats, self._blind, self._misfits = 0, False, 0
         self._held: tuple[float, list[Box]] = -inf, []
+        self._free: list[Box] = []  # let go at the last look
         self._known: list[_Known] = []
         self._pictures: deque[Small] = deque(maxlen=12)
-        self._at_rest: Small | None = None
+        self._at_rest = inf, picture  # the last picture in which nothing moved, and when
 
     def watch(self, image: Image.Image, taken: float) -> Frame | Detections | None:
         """None for a frame that is of no use; `trouble` then says why, once that is sure."""
@@ -78,17 +80,17 @@ class Eye:
             moving[:-1] |= moving[1:].copy()  # the other of each pair, or it would count at the next frame
             np.copyto(self._settled, picture, where=moving)
         since = taken - self._looked
-        due = since >= self._again or (since >= _SOONEST_S and self._come_to_rest(taken) >= _PIXELS)
+        due = since >= self._again or (since >= _SOONEST_S and self._rested(taken).sum() >= _PIXELS)
         if due or (since >= _SOONEST_S and np.count_nonzero(moving) > moving.size // 4):
             return self._look(image, picture, taken)
         return None if self._blind else Frame(taken, taken)
 
-    def _come_to_rest(self, taken: float) -> int:
-        return int(
-            np.count_nonzero((self._moved > self._looked - SETTLE_S) & (self._moved <= taken - SETTLE_S))
-        )
+    def _rested(self, taken: float) -> NDArray[np.bool_]:
+        """The pixels that have come to rest since the last look."""
+        return (self._moved > self._looked - SETTLE_S) & (self._moved <= taken - SETTLE_S)
 
     def _look(self, image: Image.Image, picture: Small, taken: float) -> Frame | Detections | None:
+        rested = self._rested(taken)
         self._looked, fresh = taken, int(np.count_nonzero(self._moved > self._checked)) >= _PIXELS
         if fresh or self._blind or self.trouble or not self.last:
             self._checked, self.trouble = taken, glance.fault(image, picture)
@@ -99,6 +101,7 @@ class Eye:
         scale = glance.WIDTH / image.width
 
         known = [each.box for each in (self.last[1] if self.last and self._fixed else [])]
+        known = [*known, *(box for box in glance.spot(rested, scale) if not among(box, known))]
 
         def interest(found: Floats) -> Floats:
             """The construction is where the latest change was. Spares lie still."""
@@ -109,6 +112,7 @@ class Eye:
             self._timed(each, scale, taken, image.width)
             for each in measure(self._model, image, lens, interest, known)
         ]
+        self._free = [each.box for each in blocks if each.state != "held" and among(each.box, self._held[1])]
         self.last, self._held = (
             (image, blocks),
             (taken, [each.box for each in blocks if each.state == "held"]),
@@ -116,8 +120,8 @@ class Eye:
         self._again = SETTLE_S if any(each.state == "moving" for each in blocks) else _LATEST_S
         bumped = False
         if self._fixed and np.count_nonzero(self._moved > taken - SETTLE_S) < _PIXELS:
-            before, self._at_rest = self._at_rest, picture
-            bumped = fresh and before is not None and glance.bumped(picture, before)
+            (then, before), self._at_rest = self._at_rest, (taken, picture)
+            bumped = int(np.count_nonzero(self._moved > then)) >= _PIXELS and glance.bumped(picture, before)
         if bumped:
             self._known, self._pictures = [], deque(maxlen=12)
         vacated = self._remember(blocks, picture, scale, taken, fresh) if self._fixed else None
@@ -132,9 +136,11 @@ class Eye:
     def _timed(self, sighting: Sighting, scale: float, taken: float, width: int) -> Sighting:
         still_s = min(taken - self._last_moved(sighting.box, scale), 999.0)
         state = "moving" if still_s < SETTLE_S and sighting.state == "still" else sighting.state
-        # Fingers that have not moved have not let go.
+        # Fingers that have not moved have neither let go nor taken hold.
         if still_s > taken - self._held[0] and among(sighting.box, self._held[1]):
             state = "held"
+        elif state == "held" and still_s > taken - self._held[0] and among(sighting.box, self._free):
+            state = "still" if still_s >= SETTLE_S else "moving"
         if not self._zone[0] <= (sighting.box[0] + sighting.box[2]) / 2 / width <= self._zone[1]:
             state = "aside"
         return replace(sighting, state=state, still_s=round(still_s, 2))

@@ -70,6 +70,15 @@ def bumped(now: Small, before: Small) -> bool:
     return bool((dx or dy) and (shifted - _CHANGE).clip(0).sum() < 0.6 * (same - _CHANGE).clip(0).sum())
 
 
+def spot(pixels: NDArray[np.bool_], scale: float) -> list[Box]:
+    """The box around them, if they could be one block."""
+    rows, columns = (np.flatnonzero(pixels.any(axis)).tolist() for axis in (1, 0))
+    if not (2 < len(columns) < WIDTH / 6 and 0.6 < len(rows) / len(columns) < 1.7):
+        return []
+    box = columns[0] / scale, rows[0] / scale, (columns[-1] + 1) / scale, (rows[-1] + 1) / scale
+    return [box] if columns[-1] - columns[0] < 1.5 * len(columns) else []
+
+
 def area(box: Box, scale: float, margin: float = 0.0) -> tuple[slice, slice]:
     """Its rows and columns in a small copy. `margin` is a share of its size, and may be below zero."""
     x0, y0, x1, y1 = (edge * scale for edge in box)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from edge.events import Box, Floats, Sighting
 from edge.runtime import Model
-from edge.tower.detector import BOX, FACE, HELD, Interest, detect
+from edge.tower.detector import BOX, FACE, HELD, Interest, detect, without_strays
 from edge.tower.edges import sides
 from edge.tower.lens import Lens
 
@@ -25,7 +25,7 @@ def measure(
     interest: Interest | None = None,
     known: Sequence[Box] = (),
 ) -> list[Sighting]:
-    found = detect(model, image, interest=interest, known=known)
+    found = without_strays(detect(model, image, interest=interest, known=known))
     if not len(found):
         return []
     # A side of the face and the outline beside it often blur into one. Each is misled in its own way.

@@ -31,6 +31,12 @@ _STOOD_S = 2.0
 _NUDGE_MM = 1.2
 
 
+def _even(stack: set[Block]) -> bool:
+    """Of spares that lie behind each other, less and less shows."""
+    heights = [block.face[3] - block.face[1] for block in stack]
+    return min(heights) > 0.78 * max(heights)
+
+
 class Tower(Construction):
     def __init__(self, block_mm: float, blocks: int = 10, keep: bool = False) -> None:
         """`blocks` make a finished construction, which may then be taken down."""
@@ -147,6 +153,14 @@ class Tower(Construction):
         if any(self._dropped(block, counted, look.t) for block in new):
             return self._collapse(look.t)
         joining = self._joining(look, blocks, counted, new, middle)
+        # As the gripper draws back it uncovers things behind its block, and its own shadow.
+        if brought := next((block for block in joining[::-1] if self._brought(block.face)), None):
+            joining = [
+                block
+                for block in joining
+                if block.layer < brought.layer
+                or (block.layer == brought.layer and alike(block.face, brought.face, 0.17))
+            ]
         self._spares += [block.face for block in new if block not in joining]
         self._spares = [box for box in self._spares if not among(box, [block.face for block in joining])]
         return [placed for block in joining for placed in self._place(block, look.t)]
@@ -174,7 +188,8 @@ class Tower(Construction):
             self._spares += faces_of(self.placements)  # the real one is rising elsewhere
             self.revise([])
         # A stack that is there at the start may be spares that lie behind each other. Three high, it is not.
-        if stacked := stacked or [block for block in new if block.layer > 2 and not self._looked]:
+        high = [block for block in new if block.layer > 2 and not self._looked]
+        if stacked := stacked or [block for block in high if _even(with_supports([block]))]:
             joining = with_supports(block for block in group_of(stacked[-1], blocks) if block in new)
             return [block for block in blocks if block in joining]
         if middle is not None and new:
@@ -206,7 +221,8 @@ class Tower(Construction):
         if tumbled and (recent or self.risk.placed < self._finished):
             return self._collapse(t)
         moving = any(each.state == "moving" for each in look.blocks)
-        if filmed and (away < _GONE_S or moving) and not any(self._brought(box) for box in faces_of(empty)):
+        taken_back = len(empty) == 1 and self._brought(*faces_of(empty))
+        if filmed and (away < _GONE_S or moving) and not taken_back:
             return None
         if filmed and upper >= 2 and recent and seen:  # they have left the picture
             return self._collapse(t)

@@ -104,6 +104,9 @@ def test_the_participant_cannot_fetch_the_estimate_or_run_the_study(rig):
             "steps",
             "questions",
             "left",
+            "face",
+            "feeds",
+            "target",
         }
         assert [web.open("participant", name).status for name in ("experimenter.svg", "participant")] == [
             404

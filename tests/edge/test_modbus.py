@@ -11,7 +11,7 @@ from edge.trust.estimate import Estimate
 from host_tools.cell.cabinet import with_crc
 
 ESTIMATE = Estimate(
-    10, 90, True, 93, "calibrated", 3, 6, 61, 6.14, 2, "unknown", ("ecg", "emg"), "task", (), 10
+    10, 90, True, 93, "calibrated", 3, 6, 61, 6.14, 2, "unknown", ("ecg", "emg"), (), "task", (), 10
 )
 READ = with_crc(bytes.fromhex("01 04 1000 000c"))
 WRITE = with_crc(bytes.fromhex("01 06 1011 0002"))

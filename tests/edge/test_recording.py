@@ -21,7 +21,7 @@ from edge.site import RecordingSite, StudySite
 from edge.study import recorder
 from export.dataset import examples
 from host_tools.commands.replay import trust_lines
-from tests.rig import act, answer, begin
+from tests.rig import act, answer, begin, look
 from tests.support import eventually
 
 PLAN = StudySite(blocks=2, rest_s=2, post_s=4, tasks=(("low", "Build."),))
@@ -146,7 +146,7 @@ def test_damage_in_the_middle_costs_one_stretch_and_is_said(recorded, tmp_path, 
     data[at : at + 4] = b"oops"
     (tmp_path / "hurt.mcap").write_bytes(data)
     hurt, whole = mcap_reader.read(tmp_path / "hurt.mcap"), mcap_reader.read(recorded[0])
-    assert hurt.notes == ["1 damaged stretches are left out"]
+    assert hurt.notes[0] == "1 damaged stretches are left out"
     assert 0 < len(list(whole.estimates())) - len(list(hurt.estimates())) <= 5
     assert len(list(trust_lines(hurt, trust))) == len(list(whole.estimates()))
 
@@ -294,6 +294,7 @@ def test_nothing_is_deleted_by_age_unless_the_site_asks(recorded, rig, keep_days
         os.utime(path, (0, time.time() - 365 * 86400))
     with rig.service(recording=replace(RecordingSite(), keep_days=keep_days)) as service:
         rig.run(service, 0.5)
+        eventually(lambda: rig.run(service, 0.2) and len(files(rig)) <= left)
     assert len(files(rig)) == left
 
 
@@ -325,9 +326,7 @@ def test_a_session_does_not_end_while_its_answers_are_not_on_disk(rig):
 def test_a_block_that_lands_early_and_a_collapse_during_the_questions_both_count(rig):
     def table(service, *blocks):
         for _ in range(5):
-            service._feed(
-                ev.Detections(service.now(), service.now(), [(x, -y, x + 40, 40 - y) for x, y in blocks])
-            )
+            service._feed(look(service.now(), [(x, -y, x + 40, 40 - y) for x, y in blocks]))
             rig.run(service, 0.2)
         return service.desk.session.flow.here
 

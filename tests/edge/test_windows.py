@@ -6,6 +6,7 @@ from edge.signals import quality
 from edge.signals.resample import Resampler
 from edge.windows import Windower
 from firmware import wire
+from tests.rig import look
 
 
 @pytest.fixture(autouse=True)
@@ -106,7 +107,7 @@ def test_who_placed_comes_from_the_cabinet_while_it_is_fresh_and_else_from_the_t
     windower = Windower(ev.Settings())
     for event in [
         ev.Context(written, {"who": 2}),
-        *(ev.Detections(t, t, [(0, 0, 9, 9)]) for t in (1, 1.4)),
+        *(look(t, [(0, 0, 9, 9)]) for t in (1, 1.4)),
         ev.Tick(2),
     ]:
         windower.feed(event)
@@ -130,7 +131,7 @@ def test_resampling_keeps_the_band_and_removes_what_would_alias(rate):
 
 def test_f_is_masked_when_part_of_the_tower_stays_out_of_sight():
     tower = [(0, 40, 40, 80), (0, 0, 40, 40)]
-    frames = [ev.Detections(t, t, tower if t < 1 else tower[:1]) for t in np.arange(0, 9, 0.2).tolist()]
+    frames = [look(t, tower if t < 1 else tower[:1]) for t in np.arange(0, 9, 0.2).tolist()]
     seen = {round(window.t): (window.risk is not None, window.doubtful) for window, _ in cut(8.4, frames)}
     assert (seen[0], seen[3], seen[8]) == ((True, False), (True, True), (False, True))
 

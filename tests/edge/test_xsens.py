@@ -9,6 +9,7 @@ from edge.events import Context, Face, Pose
 from edge.signals.conduct import FEATURES, Conduct
 from edge.sources.xsens_protocol import XsensProtocol
 from host_tools.cell.xsens import datagrams
+from host_tools.formats.channels import Choices
 from host_tools.formats.files import open_recording
 from tests.support import cotrust, json_lines, refusal
 
@@ -113,7 +114,7 @@ def test_an_mvnx_file_replays_and_converts_with_nothing_worn(tmp_path):
     assert cotrust("convert", tmp_path / "walk.mcap", "--out", tmp_path / "csv").returncode == 0
     folder = next((tmp_path / "csv").rglob("motion.csv")).parent
     for source in (tmp_path / "walk.mcap", folder):
-        poses = list(open_recording(source).streams["motion"]())
+        poses = list(open_recording(source, Choices()).streams["motion"]())
         assert len(poses) == 80 and true(poses) and poses[9].magnitudes == [5, 1, 2, 3] * 23
     last = json_lines("replay", file, "--robot", 2, 0)[-1]
     assert last["sensors"] == ["motion"] and last["state"] != "unknown"

@@ -68,12 +68,12 @@ def test_a_block_that_was_cut_short_has_no_label_and_an_undone_end_splits_nothin
 def test_training_sees_the_very_windows_that_the_pi_does(cohort):
     recording = read_study(cohort)[0][0]
     windower = Windower(recording.settings)
-    every = {
-        b"".join(values.tobytes() for values in model_inputs(window).values())
-        for event in recording.events()
-        for window in windower.feed(event)
-    }
     inputs = examples([recording]).inputs
+    every = {
+        b"".join(own[name].tobytes() for name in inputs)
+        for event in recording.events()
+        for own in map(model_inputs, windower.feed(event))
+    }
     assert len(inputs["ecg"]) > 100
     assert {b"".join(part.tobytes() for part in row) for row in zip(*inputs.values(), strict=True)} <= every
 

@@ -59,7 +59,7 @@ def test_the_default_model_is_ordinal_and_reads_only_the_context_that_is_known()
     torch.manual_seed(0)
     model = Compact().eval()
     torch.nn.init.normal_(model.direct.weight, std=0.1)
-    inputs = {name: torch.tensor(rows) for name, rows in golden_inputs().items()}
+    inputs = {name: torch.tensor(golden_inputs()[name]) for name in Compact.INPUTS}
     seven = model(**inputs)["level7"]
     assert torch.allclose(seven.sum(1), torch.ones(6))
     for at, part in enumerate([*MEMBERS, FROM_REST]):

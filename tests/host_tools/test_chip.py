@@ -9,6 +9,7 @@ from host_tools.cell.pico.chip import NEVER, Chip
 from host_tools.cell.pico.skin import Skin
 
 SDATAC, START, RDATAC, READ_ID = [0x11], [0x08], [0x10], [0x20, 0, 0]
+NOISE = 66  # counts: the chip's 64, and the datasheet's rounding
 
 
 class Bus:
@@ -56,9 +57,9 @@ def test_a_command_in_haste_is_lost(wait, haste):
 
 
 def test_scale_gain_and_test_signal_are_the_datasheets():
-    assert Bus().sample((2, 0xA0))[1] == pytest.approx(1e6 / 48.08, rel=1e-3)
-    assert Bus().sample((2, 0xA0), (5, 0x60))[1] == pytest.approx(1e6 / 24.04, rel=1e-3)
-    assert Bus().sample((2, 0xA3), (5, 0x05))[1] == pytest.approx(20_972, abs=1)
+    assert Bus().sample((2, 0xA0))[1] == pytest.approx(1e6 / 48.08, abs=NOISE)
+    assert Bus().sample((2, 0xA0), (5, 0x60))[1] == pytest.approx(1e6 / 24.04, abs=NOISE)
+    assert Bus().sample((2, 0xA3), (5, 0x05))[1] == pytest.approx(20_972, abs=NOISE)
     assert Bus().sample()[1] == 0x7FFFFF  # no reference
 
 
