@@ -103,8 +103,9 @@ def _closer(
     # A whole number of pixels to each of the network's is sharper, and several times as quick.
     if extent + 1.5 * width <= (whole := max(1, round(closer / side)) * side) <= 1.35 * closer:
         closer = whole
-    if closer > 0.85 * span:
-        return found, bool(stack[:, SCORE].max() > _SURE)
+    # From further away, if a doubtful one is too large.
+    if closer > 0.85 * span and ((sure := bool(stack[:, SCORE].max() > _SURE)) or closer < 1.5 * span):
+        return found, sure
     corner = np.clip((low + high - closer) / 2, 0, np.maximum(np.array(image.size) - closer, 0)).round()
     near = _look(model, image, float(corner[0]), float(corner[1]), closer, least, whole=True)
     far = found[~_inside(found, corner, closer, image.size, 0.03 * closer)]

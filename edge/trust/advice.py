@@ -1,19 +1,27 @@
 """Speed advice, in percent of the programmed speed. It falls at once and rises slowly."""
 
+from collections import deque
+
+import numpy as np
+
+from edge.trust.record import LEVELS
 from edge.windows import STEP_S
 
-# For trust levels 1 to 7.
+# For trust levels 1 to 7. Between them it is interpolated, so that a level that flickers makes no jumps.
 SPEEDS = (20, 30, 40, 60, 80, 90, 100)
 RISE_PER_S = 5.0
-# After a level has slowed the robot, it counts for so long. Else robot and person would swing each other.
-HOLD_S = 30.0
+# The lowest speed that trust has called for counts for so long. Else robot and person would swing each other.
+HOLD_S = 60.0
+# The belief lags. What it has fallen by in the last seconds, beyond its usual wavering, counts twice more.
+_RECENT_S, _WAVERING, _LEAD = 20.0, 1.35, 2.0
 
 
 class Advisor:
     def __init__(self, cautious: int, last: int) -> None:
         self._cautious = cautious
         self._speed = float(min(last, cautious))
-        self._holds = [0.0] * len(SPEEDS)  # how long each level still counts
+        self._t = self._recent = 0.0
+        self._holds: deque[tuple[float, int]] = deque()  # until when, and a speed; the lowest is first
 
     @property
     def speed(self) -> int:
@@ -22,11 +30,24 @@ class Advisor:
     def unknown(self) -> None:
         self._speed = min(self.speed, self._cautious)
 
-    def step(self, level7: int | None, whole: bool) -> None:
-        """Follow a level, or with None the cautious value. Only with every input `whole` may advice rise."""
-        self._holds = [max(0.0, left - STEP_S) for left in self._holds]
-        if level7 and (SPEEDS[level7 - 1] < self._speed or self._holds[level7 - 1]):
-            self._holds[level7 - 1] = HOLD_S
-        held = [speed for speed, left in zip(SPEEDS, self._holds, strict=True) if left]
-        target = self._cautious if level7 is None else min([SPEEDS[level7 - 1], *held])
-        self._speed = min(target, self._speed + RISE_PER_S * STEP_S if whole else self.speed)
+    def step(self, trust: float | None, most: int, may_rise: bool) -> None:
+        """Follow the belief's mean up to the level `most`, or with None the cautious value."""
+        self._t += STEP_S
+        target = (
+            self._cautious if trust is None else min(self._held(self._called_for(trust)), SPEEDS[most - 1])
+        )
+        self._speed = min(target, self._speed + RISE_PER_S * STEP_S if may_rise else self.speed)
+
+    def _called_for(self, trust: float) -> int:
+        self._recent += (trust - self._recent) * (STEP_S / _RECENT_S if self._recent else 1)
+        return round(np.interp(trust - _LEAD * max(0.0, self._recent - trust - _WAVERING), LEVELS, SPEEDS))
+
+    def _held(self, speed: int) -> int:
+        holds = self._holds
+        while holds and holds[0][0] < self._t:
+            holds.popleft()
+        if holds or speed <= self._speed:  # on the first climb the belief is still settling
+            while holds and holds[-1][1] >= speed:
+                holds.pop()
+            holds.append((self._t + HOLD_S, speed))
+        return holds[0][1] if holds else speed

@@ -13,7 +13,7 @@ from edge.trust.estimate import MAX_AGE_S, NO_CAMERA, Estimate
 from edge.trust.fitting import apply_head
 from edge.trust.inputs import FLAGS, PARTS, model_inputs, trained_masks
 from edge.trust.levels import decide
-from edge.trust.record import Record
+from edge.trust.record import LEVELS, Record
 from edge.windows import STEP_S, Window
 
 # What each sensor gives a model.
@@ -80,7 +80,7 @@ class Estimator:
         earned = fit != "over-trust" and not self._record.failing
         follows = calibrated and not window.study
         self._advisor.step(
-            min(level7, self._record.most) if follows else None, whole and (earned or not follows)
+            float(belief @ LEVELS) if follows else None, self._record.most, whole and (earned or not follows)
         )
         self.latest = replace(
             said,

@@ -37,7 +37,7 @@ def test_one_step_is_what_torchs_own_layer_gives(kind):
 def test_a_study_trains_to_a_gated_bundle_for_each_phase_and_is_scored(tmp_path):
     study = tmp_path / "study"
     assert (
-        cotrust("sim", "cohort", "--handover", "--people", 3, "--pace", 0.2, "--out", study).returncode == 0
+        cotrust("sim", "cohort", "--handover", "--people", 3, "--pace", 0.3, "--out", study).returncode == 0
     )
     done = cotrust("train", study, "--model", "fusion", "--epochs", 2, "--out", tmp_path / "out")
     assert done.returncode == 0, done.stderr

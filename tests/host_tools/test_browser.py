@@ -208,6 +208,7 @@ def test_the_participant_sees_the_task_as_it_demands_and_the_experimenter_correc
         press(desk, "Start the task")
         expect(tablet.locator("#clock")).to_contain_text("16:")
         expect(tablet.locator(".target i")).to_have_count(3)
+        expect(tablet.locator("#feeds img").first).to_be_visible()
         tablet.screenshot(path=tmp_path / "tablet.png")
         expect(tablet.locator("h2")).to_have_text("How do you feel about the robot now?")
         press(desk, "Correct")
