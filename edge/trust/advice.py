@@ -34,7 +34,7 @@ class Advisor:
         """Follow the belief's mean up to the level `most`, or with None the cautious value."""
         self._t += STEP_S
         target = (
-            self._cautious if trust is None else min(self._held(self._called_for(trust)), SPEEDS[most - 1])
+            self._cautious if trust is None else self._held(min(self._called_for(trust), SPEEDS[most - 1]))
         )
         self._speed = min(target, self._speed + RISE_PER_S * STEP_S if may_rise else self.speed)
 

@@ -79,8 +79,9 @@ class Estimator:
         # Trust that the robot has not earned is no reason to go faster.
         earned = fit != "over-trust" and not self._record.failing
         follows = calibrated and not window.study
+        most = min(self._record.most, level7 if level3 == 1 else 7)  # low trust is taken at its word
         self._advisor.step(
-            float(belief @ LEVELS) if follows else None, self._record.most, whole and (earned or not follows)
+            float(belief @ LEVELS) if follows else None, most, whole and (earned or not follows)
         )
         self.latest = replace(
             said,
