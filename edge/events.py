@@ -30,6 +30,8 @@ class Settings:
     ] = ()  # what is wired up: ecg, gsr, emg, face, motion, and camera or a file's blocks
     cautious: int = 50
     advice: int = 100  # the last advice given before this start
+    held: int = 100  # what was holding it down then
+    record: tuple[float, ...] = ()  # the robot's until then
     block_mm: float = 40.0
     blocks: int = 10  # in a finished construction
     simulated: bool = False

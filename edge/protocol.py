@@ -4,6 +4,7 @@ Texts = tuple[tuple[str, str], ...]  # names, each with what the participant rea
 
 NO_PICTURES = "No pictures are kept."
 CROPS = "A close picture of the blocks is kept after each one, and whatever is right behind them is in it."
+FACE_CROPS = "Pictures of your face are kept only if you tick a box that says so."
 CONSENT = (
     "We would like to record your heart's signal, your skin's conductance, your muscles' activity, "
     "your movements and your answers, to study trust in robots. They are kept on this team's own "
@@ -12,7 +13,7 @@ CONSENT = (
 )
 # Where the site has a camera on the face. Each is a box to tick, and the rest goes on without it.
 ASKS = {
-    "face": "You may also measure my face's expression. Only numbers are kept, and I can turn this off.",
+    "face": "You may also measure my face's expression, as numbers. I can turn this off at any time.",
     "face_crops": "You may also keep pictures of my face, to train on.",
 }
 TASKS: Texts = (

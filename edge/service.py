@@ -180,8 +180,8 @@ class Service:
 
     def _restart(self, inputs: tuple[str, ...]) -> tuple[Settings, list[Stream | Delay], About]:
         site, self._trust = self._site, self._watch.newest
-        settings = replace(
-            settings_of(site, self.pipeline.estimator.latest.speed), t=self.now(), inputs=inputs
+        settings = self.pipeline.estimator.handed_on(
+            replace(settings_of(site, 0), t=self.now(), inputs=inputs)
         )
         self.pipeline = Pipeline(settings, self._trust)
         about = About(

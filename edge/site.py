@@ -142,7 +142,8 @@ class StudySite:
 
     @property
     def consent_text(self) -> str:
-        return self.consent.replace(protocol.NO_PICTURES, protocol.CROPS) if self.crops else self.consent
+        kept = [protocol.CROPS] * self.crops + [protocol.FACE_CROPS] * self.face_crops
+        return self.consent.replace(protocol.NO_PICTURES, " ".join(kept) or protocol.NO_PICTURES)
 
 
 def _of(texts: Texts, task: str) -> str:

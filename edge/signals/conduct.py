@@ -39,7 +39,7 @@ class _Recent:
     def add(self, taken: float, values: list[float]) -> None:
         """With no values, there was nobody to be sure of."""
         rows = self._rows
-        if not values or (rows and taken - rows[-1][0] > _HOLE_S):
+        if rows and taken - rows[-1][0] > _HOLE_S:
             rows.clear()
         if values and not (rows and taken <= rows[-1][0]):
             rows.append((taken, values))

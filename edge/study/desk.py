@@ -236,9 +236,11 @@ class Desk:
             texts = [session.flow.plan.consent_text, *(protocol.ASKS[name] for name in agreed)]
             self._feed(ev.Milestone(self._now(), "consent", "\n".join(texts)))
         elif action == "no_face":
-            self._feed(ev.Milestone(self._now(), action))
-            session.face = session.face_crops = False
-            self.renew()
+            if session.face:
+                self._feed(ev.Milestone(self._now(), action))
+                session.face = session.face_crops = False
+                session.baseline = {k: v for k, v in session.baseline.items() if not k.startswith("face_")}
+                self.renew()
         elif action == "record":
             if self.recorder and self.recorder.trouble:
                 self.renew()

@@ -47,6 +47,7 @@ class Store:
     def delete(self, session: str) -> None:
         def job() -> None:
             for path in self._site.recordings.glob(f"*{session}-*{SUFFIX}"):
+                corrections_of(path).unlink(missing_ok=True)
                 path.unlink()
 
         self._disk.submit(job)

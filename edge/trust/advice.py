@@ -17,15 +17,19 @@ _RECENT_S, _WAVERING, _LEAD = 20.0, 1.35, 2.0
 
 
 class Advisor:
-    def __init__(self, cautious: int, last: int) -> None:
+    def __init__(self, cautious: int, last: int, held: int) -> None:
         self._cautious = cautious
         self._speed = float(min(last, cautious))
         self._t = self._recent = 0.0
-        self._holds: deque[tuple[float, int]] = deque()  # until when, and a speed; the lowest is first
+        self._holds = deque([(HOLD_S, held)] * (held < 100))  # until when, and a speed; the lowest is first
 
     @property
     def speed(self) -> int:
         return int(self._speed)
+
+    @property
+    def held(self) -> int:
+        return next((speed for until, speed in self._holds if until >= self._t), 100)
 
     def unknown(self) -> None:
         self._speed = min(self.speed, self._cautious)

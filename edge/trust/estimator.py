@@ -41,9 +41,13 @@ class Estimator:
         self._weights = weights_of(bundle)
         self._trained = trained_masks(bundle.inputs)
         self._expected = {part for name in settings.inputs for part in _GIVES.get(name, ())} & bundle.inputs
-        self._advisor = Advisor(settings.cautious, settings.advice)
-        self._evidence, self._record = Evidence(self._weights.memory_s, STEP_S), Record()
+        self._advisor = Advisor(settings.cautious, settings.advice, settings.held)
+        self._evidence, self._record = Evidence(self._weights.memory_s, STEP_S), Record(settings.record)
         self.latest = Estimate(0.0, self._advisor.speed, settings.simulated)
+
+    def handed_on(self, settings: Settings) -> Settings:
+        """For the pipeline that follows this one, which must be no bolder for being new."""
+        return replace(settings, advice=self.latest.speed, held=self._advisor.held, record=self._record.tally)
 
     def age(self, now: float) -> None:
         """Once the cabinet may have been told unknown, advice has to climb back from there."""
@@ -73,8 +77,8 @@ class Estimator:
 
         level3, level7, probability = decide(belief)
         calibrated = self._calibrated(window)
-        self._expected |= used
-        whole = used == self._expected and not window.doubtful
+        self._expected |= used - {"robot"}  # the cabinet writes that only if and when it likes
+        whole = used >= self._expected and not window.doubtful
         fit = self._record.fit(belief)
         # Trust that the robot has not earned is no reason to go faster.
         earned = fit != "over-trust" and not self._record.failing

@@ -42,11 +42,14 @@ _AFTER = {True: _transitions(7, _RESPONSE.gain), False: _transitions(1, _RESPONS
 
 
 class Record:
-    def __init__(self) -> None:
+    def __init__(self, tally: tuple[float, ...] = ()) -> None:
         self.expected: Floats = np.full(7, 1 / 7)  # over the levels, for a person who saw all this
-        self._successes = self._failures = 0.0
-        self._count = 0
-        self.failing = False  # its last outcome was a failure
+        self._successes, self._failures, self._count, failing = tally or (0.0,) * 4
+        self.failing = bool(failing)  # its last outcome was a failure
+
+    @property
+    def tally(self) -> tuple[float, ...]:
+        return self._successes, self._failures, self._count, float(self.failing)
 
     def add(self, outcome: Outcome) -> None:
         self.expected = self.expected @ _AFTER[outcome.success]

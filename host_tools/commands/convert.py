@@ -6,8 +6,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from edge.disk import replace_file
 from edge.errors import UserError
-from edge.formats.mcap_reader import SUFFIX
+from edge.formats.mcap_reader import SUFFIX, corrections_of
 from edge.link import log
 from host_tools.folders import new_file, new_folder
 from host_tools.formats.channels import Choices
@@ -32,7 +33,11 @@ def run(options: Namespace) -> None:
                 # Numbered, since two sessions may be of one name.
                 name = f"{number:03}-{recording.path.resolve().name.partition('.')[0]}"
                 if one_file or options.mcap:
-                    write_mcap(recording, draft if one_file else draft / f"{name}{SUFFIX}", bar.update)
+                    write_mcap(
+                        recording, path := draft if one_file else draft / f"{name}{SUFFIX}", bar.update
+                    )
+                    if (sheet := corrections_of(recording.path)).is_file():
+                        replace_file(corrections_of(out if one_file else path), sheet.read_bytes())
                 else:
                     (folder := draft / name if len(recordings) > 1 else draft).mkdir(exist_ok=True)
                     write_folder(recording, folder, bar.update)

@@ -59,6 +59,17 @@ def test_nobody_and_two_people_are_masked_with_advice(models):
     assert (seen.values, pose.joints, advice) == ([], [], {"face": TWO_FACES, "motion": TWO_FACES})
 
 
+def test_a_visitor_who_is_left_in_view_is_not_taken_for_the_operator(models):
+    observer, both, visitor = Observer(models, False, 66, (0, 0)), portrait(), Image.new("RGB", (1280, 960))
+    for picture in (both, visitor):
+        picture.paste(portrait().crop((440, 200, 760, 560)), (940, 200))
+    seen = [
+        observer.watch(each, t, True, True)[0]
+        for t, each in enumerate((portrait(), both, visitor, portrait()))
+    ]
+    assert [bool(each.values or each.jpeg) for each in seen] == [True, False, False, True]
+
+
 def test_the_body_is_followed_with_the_face_off(models):
     seen, pose, _ = look(models, portrait(), with_face=False)
     assert seen is None and pose.joints

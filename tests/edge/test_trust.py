@@ -63,6 +63,14 @@ def test_the_two_levels_always_agree(probabilities):
     assert level3 == level3_of(level7)
 
 
+def test_a_fresh_pipeline_remembers_that_the_robot_is_failing():
+    rig = Rig()
+    rig.outcomes = [Outcome(False, True)] * 4
+    assert rig.run(5, 7)[-1].speed == 40
+    handed = rig.estimator.handed_on(Settings())
+    assert max(speeds(Rig(advice=handed.advice, held=handed.held, record=handed.record).run(90, 7))) == 40
+
+
 def test_advice_rises_slowly_and_falls_at_once():
     rig = Rig()
     rising = speeds(rig.run(15, 7))

@@ -81,10 +81,11 @@ def test_motion_is_relative_to_the_robot_and_each_input_is_masked_alone():
     assert [
         measured[name] for name in ("distance", "approach", "lean", "speed", "nearness")
     ] == pytest.approx([1.75, 0.1, 0, 0.25, 1], abs=0.02)
-    conduct.add(Face(4, 4, []))
-    assert list(conduct.live(4)) == ["motion"]
-    conduct.add(Pose(4, 4, []))
-    assert not conduct.live(4)
+    for t in (4.0, 4.2, 4.4):
+        conduct.add(Face(t, t, []))
+        conduct.add(Pose(t, t, pose.joints))
+    assert list(conduct.live(4.4)) == ["motion"]
+    assert not conduct.live(4.9)
 
 
 def mvnx(path):

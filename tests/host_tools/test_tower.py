@@ -215,5 +215,7 @@ def test_a_correction_afterwards_reaches_training_and_keeps_the_original(tmp_pat
     assert path.read_bytes() == original
     (would,) = json_lines("erase", "ana", tmp_path, "--dry-run", "--json")
     assert len(would["would_erase"]) == 2
+    assert cotrust("convert", path, "--out", copy := tmp_path / "copy.mcap").returncode == 0
+    assert json_lines("correct", copy, "--json") == json_lines("correct", path, "--json")
     assert json.dumps(rows("--reset")[1]) == "[2, 3.0, false]"
     assert risk_at(2.2) == [0, 6, -1, -1]
