@@ -218,6 +218,9 @@ def test_the_participant_sees_the_task_as_it_demands_and_the_experimenter_correc
         expect(desk.locator("#risk")).to_have_text("2 placed · F 9.0 mm")
         desk.screenshot(path=tmp_path / "desk.png")
         (recording,) = (site.parent / "state/recordings").iterdir()
-        eventually(lambda: len(json_lines("correct", recording, "--json")) == 2)
-    assert next(len(line["blocks"]) for line in json_lines("tower", recording, "--json")) == 1
+        # Rows before those are of what the cell had built by the time of the consent.
+        eventually(
+            lambda: [row["offset_mm"] for row in json_lines("correct", recording, "--json")][-2:] == [0, -4.5]
+        )
+    assert 1 in [len(line["blocks"]) for line in json_lines("tower", recording, "--json")]
     assert faults == []
