@@ -1,6 +1,7 @@
 """Writes a recording: the pipeline's settings and input, the estimates, and where it all came from."""
 
 import json
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import BinaryIO
@@ -16,6 +17,8 @@ class RecordingWriter:
     def __init__(self, file: BinaryIO, about: About, settings: ev.Settings, indexed: bool = True) -> None:
         """An index stays in memory to the end, and grows by 5 MB an hour with a flush every half second."""
         self._writer = Writer(file, index_types=IndexType.ALL if indexed else IndexType.METADATA)
+        if not indexed:  # the library gathers one even when it will not write it
+            vars(self._writer)["_Writer__chunk_indices"] = deque(maxlen=0)
         self._writer.start(library="cotrust")
         self._writer.add_metadata(
             codec.METADATA, {"format": str(codec.FORMAT), "about": json.dumps(asdict(about))}

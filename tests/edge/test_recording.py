@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import time
+import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +17,8 @@ from edge import disk
 from edge import events as ev
 from edge.errors import UserError
 from edge.formats import mcap_reader
+from edge.formats.mcap_writer import RecordingWriter
+from edge.formats.recording import About
 from edge.formats.study import read_study
 from edge.site import RecordingSite, StudySite
 from edge.study import recorder
@@ -341,3 +344,16 @@ def test_a_block_that_lands_early_and_a_collapse_during_the_questions_both_count
         answer(service, 1)
         assert service.desk.session.flow.here.stage == "post"
     assert [rating.collapsed for rating in trust_ratings(mcap_reader.read(files(rig)[0]))] == [False, True]
+
+
+def test_a_live_recording_takes_no_more_memory_as_it_goes(tmp_path):
+    with (tmp_path / "live.mcap").open("wb") as file:
+        writer = RecordingWriter(file, About("a"), ev.Settings(), indexed=False)
+        tracemalloc.start()
+        for t in range(2000):
+            writer.write([ev.Tick(t)])
+            writer.flush()
+        grown = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        writer.finish()
+    assert grown < 100_000
