@@ -1,8 +1,12 @@
 """The tower evaluator on MuJoCo's pictures, which no model was trained on."""
 
+import subprocess
+import sys
+import tempfile
 from collections import Counter
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -49,9 +53,14 @@ def tower(count: int = 300, seed: int = SEED, model: Model | None = None) -> Row
     if count < 40:
         return
 
-    from export.detector.stock import stock_yolov5n
-
-    stock, turn = Model(stock_yolov5n()), iter(images * 10)
+    # The converter crashes in a process that has loaded the renderer's libraries.
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            [sys.executable, "-m", "export.detector.stock", path := Path(folder, "stock")],
+            check=True,
+            capture_output=True,
+        )
+        stock, turn = Model(path.read_bytes()), iter(images * 10)
     blank = {"image": np.zeros((1, 640, 640, 3), np.float32)}
     ours, theirs = median_ms(
         lambda: survey(measure(model, next(turn)), BLOCK_MM), partial(stock, blank), rounds=160, burst=8
