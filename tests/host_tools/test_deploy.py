@@ -164,6 +164,9 @@ def test_on_arm64_the_installed_service_runs_and_the_models_give_their_golden_an
         ],
         check=True,
     )
+    # venv copies this with its attributes, which qemu looks for outside the root.
+    for script in root.glob("usr/lib/python3*/venv/scripts/common/Activate.ps1"):
+        script.unlink()
     with booted(tmp_path, root) as pi, Cell(tmp_path / "cell", Plan()) as cell:
         assert pi.run("python3 -c 'import platform; print(platform.machine())'") == "aarch64\n"
         assert (done := deploy(pi, "pi")).returncode == 0, done.stderr
