@@ -56,6 +56,12 @@ def visit(browser, link, width, height, faults):
     return page
 
 
+def both_pages(browser, site, width, height, faults):
+    eventually((site.parent / "state/dashboard.json").exists)
+    (links,) = json_lines("dashboard", "--config", site, "--json")
+    return [visit(browser, links[role], width, height, faults) for role in ("experimenter", "participant")]
+
+
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
@@ -159,11 +165,7 @@ def test_a_shift_loads_the_operators_profile_takes_a_rating_and_signs_off(browse
     )
     faults = []
     with running(*COTRUST, "run", "--config", site):
-        eventually((site.parent / "state/dashboard.json").exists)
-        (links,) = json_lines("dashboard", "--config", site, "--json")
-        desk, tablet = (
-            visit(browser, links[role], 1024, 768, faults) for role in ("experimenter", "participant")
-        )
+        desk, tablet = both_pages(browser, site, 1024, 768, faults)
         expect(desk.locator("#known option")).to_have_attribute("value", "Ana")
         desk.get_by_label("Operator code").fill("ana")
         press(desk, "Start a shift")
@@ -190,11 +192,7 @@ def test_the_participant_sees_the_task_as_it_demands_and_the_experimenter_correc
     shutil.copy(site.parent / "camera.jpg", site.parent / "hand")
     faults = []
     with running(*COTRUST, "run", "--config", site):
-        eventually((site.parent / "state/dashboard.json").exists)
-        (links,) = json_lines("dashboard", "--config", site, "--json")
-        desk, tablet = (
-            visit(browser, links[role], 1180, 820, faults) for role in ("experimenter", "participant")
-        )
+        desk, tablet = both_pages(browser, site, 1180, 820, faults)
         desk.get_by_label("Operator code").fill("P1")
         press(desk, "Start a study")
         expect(tablet.locator(".consent")).to_contain_text("A close picture of the blocks is kept")
