@@ -52,10 +52,10 @@ class Port:
                 self._retry_at = self._now() + _RETRY_S
                 self._open()
         elif self._serial.fileno() in ready:
-            try:
-                return self._serial.read(65536)
-            except OSError:
-                self._lose()
+            with suppress(OSError):
+                if data := os.read(self._serial.fileno(), 4096):
+                    return data
+            self._lose()  # only a port that has gone is ready with nothing
         return b""
 
     def write(self, data: bytes) -> int:

@@ -2,7 +2,7 @@
 
 import select
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TypeVar
@@ -22,7 +22,7 @@ from edge.sources.sensors import Sensors
 from edge.study.desk import Desk
 from edge.trust.estimate import Estimate
 from edge.watch import BundleWatch
-from edge.windows import GRACE_S
+from edge.windows import EARLY_S
 
 _WATCH_STEPS = 18  # about 2 s
 
@@ -54,7 +54,7 @@ class Service:
         self._trust = self._watch.newest
         start = clock()
         self.now: Now = lambda: round(clock() - start, 6)  # further digits would only fill recordings
-        self._site = site
+        self._site, self._advice_file = site, site.state / state.ADVICE
         self._wait = wait
         with ExitStack() as stack:
 
@@ -66,7 +66,7 @@ class Service:
             self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now, patient))
             self.disk = own(Disk())
             self.sensors = own(Sensors(site, self.now, self.disk, patient))
-            self.pipeline = Pipeline(settings_of(site, folder.last_advice()), self._trust)
+            self.pipeline = Pipeline(replace(settings_of(site), advice=folder.last_advice()), self._trust)
             self.desk = own(Desk(site, self.disk, self.now, self._feed, self._restart))
             self.dashboard = own(Dashboard(site, self.desk, self.sensors, self.now))
             self._control = own(Control(site.state, self._answer))
@@ -85,11 +85,26 @@ class Service:
 
     def turn(self) -> Estimate | None:
         """Wait for something to happen and deal with it. Returns the estimate that was published, if any."""
-        step, now = self.pipeline.windower.next_step, self.now()
-        parts = (self.sensors, self._cabinet, self.dashboard, self._control)
-        descriptors = [descriptor for part in parts for descriptor in part.descriptors()]
-        ready = self._wait(descriptors, max(0.0, step - now if now < step else step + GRACE_S - now))
+        windower, now = self.pipeline.windower, self.now()
+        # Waking costs more than the samples do. So until a step needs them, they wait in the kernel.
+        sensors = self.sensors.descriptors(but=windower.can_wait(now))
+        early = now < (alarm := windower.next_step - EARLY_S)
+        others = [*self._cabinet.descriptors(), *self.dashboard.descriptors(), *self._control.descriptors()]
+        ready = self._wait(sensors + others, max(0.0, (alarm if early else windower.due) - now))
 
+        self._serve_cabinet(ready)
+        if not early or any(descriptor in ready for descriptor in sensors):
+            self._read_sensors(ready)
+        estimate = None if early else self._step()
+        self.dashboard.poll(ready)
+        self._control.poll(ready)
+        return estimate
+
+    def _serve_cabinet(self, ready: Collection[int]) -> None:
+        for event in self._cabinet.poll(ready):
+            self._feed(event)
+
+    def _read_sensors(self, ready: Collection[int]) -> None:
         if self.sensors.person:
             self.sensors.person.allow(not self.desk.paused, *self.desk.face)
         for event in self.sensors.poll(ready):
@@ -97,29 +112,29 @@ class Service:
             if not (self.desk.paused and isinstance(event, Samples | Face | Pose)):
                 self._feed(event)
 
+    def _step(self) -> Estimate | None:
         tick = Tick(self.now())
-        if estimates := self.pipeline.feed(tick):
-            if not self._mute:
-                self._cabinet.publish(estimates[-1])  # of a backlog, only the newest is sent
-            if self.desk.recorder:
-                self.desk.recorder.add(tick)  # one that fires no step changes nothing
-        for event in self._cabinet.poll(ready):
-            self._feed(event)
+        if not (estimates := self.pipeline.feed(tick)):
+            return None  # a tick that fires no step changes nothing, and is not recorded
+        latest = estimates[-1]  # of a backlog, only the newest is sent
+        if not self._mute:
+            self._cabinet.publish(latest)
+        if self.desk.recorder:
+            self.desk.recorder.add(tick)
+        # A request that came meanwhile does not wait for the rest.
+        self._serve_cabinet(wait_readable(self._cabinet.descriptors(), 0))
 
-        if estimates:
-            # A restart begins no higher than the cautious value, so nothing above it is worth a write.
-            advice = min(estimates[-1].speed, self._site.trust.cautious_speed)
-            self.disk.keep(self._site.state / state.ADVICE, b"%d\n" % advice)
-            self.desk.observe(estimates, self.pipeline.windower.body.baseline)
-            self._crop()
-            if self._watch.newest is not self._trust:
-                self.desk.renew()
-            elif estimates[-1].heartbeat % _WATCH_STEPS == 0 and not self.disk.behind:
-                self.disk.submit(self._watch.check)
-            self.dashboard.show(estimates[-1], self.pipeline.windower)
-        self.dashboard.poll(ready)
-        self._control.poll(ready)
-        return estimates[-1] if estimates else None
+        # A restart begins no higher than the cautious value, so nothing above it is worth a write.
+        advice = min(latest.speed, self._site.trust.cautious_speed)
+        self.disk.keep(self._advice_file, b"%d\n" % advice)
+        self.desk.observe(estimates, self.pipeline.windower.body.baseline)
+        self._crop()
+        if self._watch.newest is not self._trust:
+            self.desk.renew()
+        elif latest.heartbeat % _WATCH_STEPS == 0 and not self.disk.behind:
+            self.disk.submit(self._watch.check)
+        self.dashboard.show(latest, self.pipeline.windower)
+        return latest
 
     def status(self) -> Message:
         """For cotrust doctor, and for a deployment's check of health. It says nothing of any person."""
@@ -134,7 +149,7 @@ class Service:
             "cabinet": self._cabinet.diagnosis(),
             "dashboard": self.dashboard.status.trouble,
             "recording": self.desk.recorder.trouble if self.desk.recorder else "",
-            "clock_errors": self.pipeline.windower.clock_errors,
+            "clock_errors": {name: clock.error for name, clock in self.pipeline.windower.clocks.items()},
             "notice": self.sensors.camera.notice if self.sensors.camera else "",
             "started": {each.source: each.started for each in streams if isinstance(each, Stream)},
             "gsr_calibrated": bool(board and board.protocol.calibrated),
@@ -181,7 +196,7 @@ class Service:
     def _restart(self, inputs: tuple[str, ...]) -> tuple[Settings, list[Stream | Delay], About]:
         site, self._trust = self._site, self._watch.newest
         settings = self.pipeline.estimator.handed_on(
-            replace(settings_of(site, 0), t=self.now(), inputs=inputs)
+            replace(settings_of(site), t=self.now(), inputs=inputs)
         )
         self.pipeline = Pipeline(settings, self._trust)
         about = About(
@@ -192,11 +207,10 @@ class Service:
         return settings, self.sensors.streams(settings.t), about
 
 
-def settings_of(site: Site, advice: int) -> Settings:
+def settings_of(site: Site) -> Settings:
     settings = Settings(
         inputs=site.inputs,
         cautious=site.trust.cautious_speed,
-        advice=advice,
         blocks=site.study.blocks,
         simulated=bool(site.simulated),
         simulated_people=site.simulated is True,

@@ -30,7 +30,7 @@ CAMERA_QUIET_S = 0.28
 # Longer than an arm takes to pass, a part of the tower that is out of sight may no longer be there.
 HIDDEN_S = 5.0
 # The last sample of a window can arrive this long before the window's end; there is no need to wait.
-_EARLY_S = 0.008
+EARLY_S = 0.008
 
 
 @dataclass(slots=True)
@@ -89,18 +89,34 @@ class Windower:
         self._tower_until = np.inf if "blocks" in settings.inputs else -np.inf
 
     @property
-    def clock_errors(self) -> dict[str, float]:
-        return {name: track.clock.error for name, track in self._tracks.items()}
+    def clocks(self) -> dict[str, Clock]:
+        return {name: track.clock for name, track in self._tracks.items()}
 
     @property
     def next_step(self) -> float:
         return self._settings.t + self._step * STEP_S
 
+    @property
+    def due(self) -> float:
+        """When the next step fires, unless more samples come first."""
+        t = self.next_step
+        lacking = [due for track in self._tracks.values() if (due := track.next_due) > t - QUIET_S]
+        return t if not lacking else t - EARLY_S if min(lacking) > t else t + GRACE_S
+
+    def can_wait(self, now: float) -> list[str]:
+        """The sources whose next samples no step needs yet, and whose clocks need no more arrival times."""
+        t = self.next_step
+        return [
+            name
+            for name, track in self._tracks.items()
+            if track.clock.steady and (now < t - EARLY_S or track.next_due > t)
+        ]
+
     def feed(self, event: ev.Event) -> list[Window]:
         match event:
             case ev.Tick():
                 windows = []
-                while self._due(event.t):
+                while event.t >= self.due:
                     windows.append(self._cut(self.next_step))
                     self._step += self._stride
                 return windows
@@ -122,15 +138,6 @@ class Windower:
             case _ if isinstance(event, ev.Happening):
                 self._waiting.append(event)
         return []
-
-    def _due(self, now: float) -> bool:
-        t = self.next_step
-        if now < t - _EARLY_S:
-            return False
-        if now >= t + GRACE_S:
-            return True
-        live = [due for track in self._tracks.values() if (due := track.next_due) > t - QUIET_S]
-        return min(live) > t if live else now >= t
 
     def _cut(self, t: float) -> Window:
         outcomes: list[Outcome] = []

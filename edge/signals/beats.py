@@ -1,6 +1,7 @@
 """Finds heartbeats in successive ECG windows, with a tiny int8 network."""
 
 from collections.abc import Callable
+from math import copysign, sqrt
 
 import numpy as np
 
@@ -16,17 +17,17 @@ _REFRACTORY_S = 0.2
 _SLOW = 51  # samples; a moving mean this long is the baseline
 # Zeros at 50 and 60 Hz, and close enough to them for a clock that is 1% off.
 _MAINS = np.poly(np.exp(2j * np.pi * np.array([50, -50, 60, -60]) / RATE)).real
-_MAINS /= _MAINS.sum()
+_MAINS = _MAINS / _MAINS.sum()
+_ENDS = np.ones(_SLOW // 2)
 
 
 def cleaned(ecg: Floats) -> Floats:
     """Without mains, baseline or size, and with its sharpest peaks upward: swapped leads give the same."""
-    ecg = ecg - ecg.mean()
-    smooth = np.convolve(np.concatenate([ecg[2:0:-1], ecg, ecg[-2:-4:-1]]), _MAINS, "valid")
-    ends = np.full(_SLOW // 2, 1.0)
-    sums = np.concatenate([[0], smooth[0] * ends, smooth, smooth[-1] * ends]).cumsum()
+    mirrored = np.concatenate([ecg[2:0:-1], ecg, ecg[-2:-4:-1]], dtype=float)
+    smooth = np.correlate(mirrored - mirrored[0], _MAINS)
+    sums = np.concatenate([[0], smooth[0] * _ENDS, smooth, smooth[-1] * _ENDS]).cumsum()
     wave = smooth - (sums[_SLOW:] - sums[:-_SLOW]) / _SLOW
-    return wave * (np.copysign(1, wave**2 @ wave) / (np.sqrt(wave @ wave / len(wave)) + 1e-9))
+    return wave * (copysign(1, (wave * wave) @ wave) / (sqrt(wave @ wave / len(wave)) + 1e-9))
 
 
 def network_input(wave: Floats) -> Floats:

@@ -11,6 +11,8 @@ MEMORY_S = 30.0
 # The line lies among the quickest arrivals. With jitter of any shape, it is as a rule nearer to the truth
 # than so many of the latest are to it.
 _QUICKEST, _LATEST = 16, 1024
+# A fit is steady once it spans so long, and its error is so small. That is judged anew as often.
+_STEADY_S, _STEADY_ERROR_S = 4.0, 0.001
 
 Point = tuple[float, float]
 
@@ -20,7 +22,7 @@ class Clock:
 
     period = 1.0
     origin = 0.0
-    plausible = True
+    plausible = steady = True
     delay = 0.0  # the part of the link's that never varies, where a trigger has shown it
 
     @property
@@ -51,11 +53,13 @@ class DeviceClock(Clock):
         self._hull: list[Point] = []
         self._next_hull: list[Point] = []
         self._latest: deque[Point] = deque(maxlen=_LATEST)
+        self.steady, self._judged = False, inf
 
     @property
     def error(self) -> float:
-        late = sorted(y - self.origin - self.period * x for x, y in self._latest)
-        return late[_QUICKEST] if len(late) > _QUICKEST else inf
+        period = self.period
+        late = sorted([y - period * x for x, y in self._latest])
+        return late[_QUICKEST] - self.origin if len(late) > _QUICKEST else inf
 
     def observe(self, counter: float, arrival: float) -> None:
         self._latest.append((counter, arrival))
@@ -65,15 +69,20 @@ class DeviceClock(Clock):
         _extend(self._next_hull, counter, arrival)
 
         hull, nominal = self._hull, self._nominal
-        slope = nominal
+        slope, (x0, y0) = nominal, hull[0]
         if len(hull) > 1:
             middle = bisect_left(hull, ((hull[0][0] + counter) / 2,))
             (x0, y0), (x1, y1) = hull[middle - 1 : middle + 1]
             slope = (y1 - y0) / (x1 - x0)
         self.period = min(max(slope, nominal * (1 - MAX_DRIFT)), nominal * (1 + MAX_DRIFT))
-        self.origin = min([y - self.period * x for x, y in hull])
+        self.origin = (
+            y0 - slope * x0 if self.period == slope else min([y - self.period * x for x, y in hull])
+        )
         # Far off for seconds on end, the device is not running at the rate that it claims.
         self.plausible = arrival - hull[0][1] < 2 or abs(slope / nominal - 1) < 4 * MAX_DRIFT
+        self._judged = min(self._judged, arrival)
+        if arrival - self._judged > _STEADY_S:
+            self.steady, self._judged = self.error < _STEADY_ERROR_S, arrival
 
 
 def _extend(hull: list[Point], x: float, y: float) -> None:

@@ -29,6 +29,11 @@ def kind_of(channel: str) -> str:
     return channel.partition("_")[0]
 
 
+def extremes(samples: Floats) -> tuple[float, float]:
+    """The lowest and the highest, or NaN. For so few, this takes a third of the time of min and max."""
+    return samples.item(samples.argmin()), samples.item(samples.argmax())
+
+
 class Track:
     """Channels that are sampled together. Positions are on the source's own counter."""
 
@@ -45,14 +50,14 @@ class Track:
         self._to_units = to_units
         self._resample = Resampler(rate, *SHAPES[channels[0]])
         self._positions: Floats = np.empty(0)
-        self._values: Floats = np.empty((0, len(channels)))
+        self._values: Floats = np.empty((len(channels), 0))
         # Samples come many times a step, so the arithmetic waits until a window is wanted.
         self._fresh: list[tuple[Floats, NDArray[Any]]] = []
         self._last = -np.inf
 
     def add(self, positions: Floats, rows: NDArray[Any]) -> None:
         self._fresh.append((positions, rows))
-        self._last = float(positions[-1])
+        self._last = positions.item(-1)
 
     @property
     def next_due(self) -> float:
@@ -64,37 +69,37 @@ class Track:
         if self._fresh:
             positions, rows = zip(*self._fresh, strict=True)
             self._positions = np.concatenate([self._positions, *positions])
-            self._values = np.concatenate([self._values, self._to_units(np.concatenate(rows))])
+            self._values = np.concatenate([self._values, self._to_units(np.concatenate(rows)).T], 1)
             self._fresh = []
         end = int(self._positions.searchsorted(self.clock.counter(t + _ROUNDING_S), "right"))
         start = end - self._resample.needs
         if start < 0:
             return {}, -np.inf
-        span, values = self._positions[start:end], self._values[start:end]
+        span, values = self._positions[start:end], self._values[:, start:end]
         # Steps only move forward. The spare half covers a refit of the clock.
         keep = max(0, start - self._resample.needs // 2)
-        self._positions, self._values = self._positions[keep:], self._values[keep:]
+        self._positions, self._values = self._positions[keep:], self._values[:, keep:]
 
-        newest = self.clock.time(float(span[-1]))
+        newest = self.clock.time(span.item(-1))
         if t - newest > self._period + MAX_HOLE_S or not self._unbroken(span):
             return {}, -np.inf
         return {
-            channel: self._resample(column).astype(np.float32)
-            for channel, column in zip(self._channels, values.T, strict=True)
-            if _alive(channel, column, self._period)
+            channel: self._resample(samples).astype(np.float32)
+            for channel, samples in zip(self._channels, values, strict=True)
+            if _alive(channel, samples, self._period)
         }, newest
 
     def _unbroken(self, span: Floats) -> bool:
         seconds, whole = self.clock.period, (len(span) - 1) * self._period
-        return bool(
+        return (
             self.clock.plausible
-            and abs((span[-1] - span[0]) * seconds - whole) < 0.06 * whole
-            and (span[1:] - span[:-1]).max() * seconds < 1.5 * self._period + MAX_HOLE_S
+            and abs((span.item(-1) - span.item(0)) * seconds - whole) < 0.06 * whole
+            and extremes(span[1:] - span[:-1])[1] * seconds < 1.5 * self._period + MAX_HOLE_S
         )
 
 
 def _alive(channel: str, samples: Floats, period: float) -> bool:
-    low, high = float(samples.min()), float(samples.max())
+    low, high = extremes(samples)
     if not 0 < high - low < 1e6:  # false for NaN and infinity as well as for a flat line
         return False
     if channel == "gsr":

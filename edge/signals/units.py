@@ -29,7 +29,8 @@ def _board(stream: Stream, rows: NDArray[Any]) -> Floats:
     """Rows of ECG, GSR and flags, to rows of mV and µS."""
     ecg, gsr, flags = rows.T
     us = conductance(gsr / wire.GSR_FULL_SCALE, stream.gsr_open)
-    out = np.column_stack([ecg * stream.mv_per_count, us * stream.gsr_gain])
-    out[(flags & wire.ECG_UNUSABLE != 0) | (abs(ecg) >= _ECG_RAIL), 0] = np.nan
-    out[(us < _OPEN_US) | (us > 2 * stream.gsr_open * _SHORTED_US), 1] = np.nan
-    return out
+    dead_ecg = (flags & wire.ECG_UNUSABLE != 0) | (abs(ecg) >= _ECG_RAIL)
+    dead_gsr = (us < _OPEN_US) | (us > 2 * stream.gsr_open * _SHORTED_US)
+    out = np.array([ecg * stream.mv_per_count, us * stream.gsr_gain])
+    out[0][dead_ecg] = out[1][dead_gsr] = np.nan
+    return out.T

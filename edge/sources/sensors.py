@@ -59,8 +59,14 @@ class Sensors:
                 self.by_name["battery"] = self.battery = Battery(site.battery, now, disk.submit)
             self._open = stack.pop_all()
 
-    def descriptors(self) -> list[int]:
-        return [descriptor for source in self.by_name.values() for descriptor in source.descriptors()]
+    def descriptors(self, but: Collection[str]) -> list[int]:
+        """Those named in `but` are left out for as long as they only send samples."""
+        return [
+            descriptor
+            for name, source in self.by_name.items()
+            if not (name in but and isinstance(source, Board | Trigno) and source.streaming)
+            for descriptor in source.descriptors()
+        ]
 
     def poll(self, ready: Collection[int]) -> list[Event]:
         events: list[Event] = []

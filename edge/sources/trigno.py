@@ -40,6 +40,10 @@ class Trigno:
         self._on_time, self._late_since = (np.inf, 0.0), np.inf
         self._look_up()
 
+    @property
+    def streaming(self) -> bool:
+        return bool(self._data) and self._asked == "streaming"
+
     def descriptors(self) -> list[int]:
         return [link.fileno() for link in (self._command, self._data) if link]
 

@@ -11,6 +11,7 @@ SLOTS = 16
 _ROW = 4 * SLOTS
 # Its floats are volts, but always whole steps of its converter. Kept as those, they record in half the space.
 MV_PER_COUNT = 11 / 65535
+_COUNTS_A_VOLT = 1000 / MV_PER_COUNT
 
 
 class TrignoError(Exception):
@@ -42,14 +43,17 @@ class Rows:
         self._rest = data[count * _ROW :]
         if not count:
             return []
-        rows = np.frombuffer(data, "<f4", count * SLOTS).reshape(count, SLOTS)
-        if not self._columns and rows.any():
-            self._columns = self._find_columns(set(np.flatnonzero(rows.any(0)).tolist()))
-        picked = rows[:, self._columns] if self._columns else np.zeros((count, 2))
+        # So few numbers come at a time that numpy would take three times as long.
+        volts = memoryview(data)[: count * _ROW].cast("f")
+        if not self._columns and (live := {at % SLOTS for at, value in enumerate(volts) if value}):
+            self._columns = self._find_columns(live)
+        sides = [
+            # NaN and nonsense are as a sensor that is off.
+            [round(value * _COUNTS_A_VOLT) if -1 < value < 1 else 0 for value in volts[column::SLOTS]]
+            for column in self._columns
+        ]
         self.counter += count
-        picked[~(abs(picked) < 1)] = 0  # NaN and nonsense, as a sensor that is off
-        counts = np.rint(picked * (1000 / MV_PER_COUNT)).astype(np.int32)
-        return [Samples(t, "trigno", self.counter - count, counts)]
+        return [Samples(t, "trigno", self.counter - count, np.array(sides or [[0] * count] * 2, np.int32).T)]
 
     def _find_columns(self, live: set[int]) -> list[int]:
         # Clients disagree on whether start indices count from 0 or 1, so see which fits the data.

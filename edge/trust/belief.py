@@ -49,7 +49,7 @@ class Evidence:
 
 def evidence_of(outputs: Tensors) -> Floats:
     """A row for each window: seven log probabilities, then the embedding."""
-    return np.hstack([np.log(outputs["level7"] + 1e-4), outputs["embedding"]])
+    return np.concatenate([np.log(outputs["level7"] + 1e-4), outputs["embedding"]], 1)
 
 
 def log_belief(evidence: Floats, expected: Floats, has_f: Floats, weights: Weights) -> Floats:

@@ -1,6 +1,9 @@
 """A window as the trust models' named inputs, for training and for the Pi alike."""
 
+from functools import lru_cache
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edge.events import Floats
 from edge.signals import conduct
@@ -31,31 +34,41 @@ FROM_REST, CONDUCT_FROM_REST = (
     np.repeat(np.array([1, 0], np.float32), SIZES[name] // 2) for name in ("context", "conduct")
 )
 _LIMIT = 4.0
-_ABSENT = {part: np.zeros(SIZES[part], np.float32) for part in PARTS}
+_ABSENT = {part: np.zeros((1, SIZES[part]), np.float32) for part in PARTS}
+_UNKNOWN = np.full(len(NAMES), np.nan)
 
 
 def model_inputs(window: Window) -> dict[str, Floats]:
     """Each with a batch of one. The zeros of an absent part only keep the shape: nothing reads them."""
-    given = {**window.signals, "risk": window.risk}
-    inputs = {part: _ABSENT[part] if (values := given.get(part)) is None else values for part in PARTS}
-    changes, groups = _changes(window), (_MEMBERS @ ~np.isnan(window.features) > 0).tolist()
-    inputs["present"] = [given.get(part) is not None for part in PARTS]
-    inputs["context"], inputs["conduct"] = changes[:, :_WORN].ravel(), changes[:, _WORN:].ravel()
-    inputs["known"], inputs["observed"] = (
-        [*groups[: len(WORN)], window.baseline is not None],
-        groups[len(WORN) :],
-    )
-    return {name: np.asarray(values, np.float32)[None] for name, values in inputs.items()}
+    given = {channel: samples[None] for channel, samples in window.signals.items()}
+    if window.risk is not None:
+        given["risk"] = _row(window.risk)
+    features = (window.features, _UNKNOWN if window.baseline is None else window.baseline, window.usual)
+    return {
+        **_ABSENT,
+        **given,
+        "present": _row([part in given for part in PARTS]),
+        **_context(np.array(features, float).tobytes(), window.baseline is not None),
+    }
 
 
-def _changes(window: Window) -> Floats:
-    """Each feature's change from the person's rest, and from their usual at work."""
-    before = np.array(
-        [np.full(len(NAMES), np.nan) if window.baseline is None else window.baseline, window.usual]
-    )
-    before[:, _ABSOLUTE] = 0
-    change = (window.features - before) / SCALES
-    return np.where(np.isnan(change), 0, change.clip(-_LIMIT, _LIMIT))
+@lru_cache(1)  # they change only once a second
+def _context(packed: bytes, rested: bool) -> dict[str, Floats]:
+    """Each feature's change from the person's rest and from their usual at work, and which are known."""
+    now, *before = np.frombuffer(packed).reshape(3, -1)
+    change = (now - np.where(_ABSOLUTE, 0, before)) / SCALES
+    change = np.where(np.isnan(change), 0, change.clip(-_LIMIT, _LIMIT))
+    groups = (_MEMBERS @ ~np.isnan(now) > 0).tolist()
+    return {
+        "context": _row(change[:, :_WORN].ravel()),
+        "conduct": _row(change[:, _WORN:].ravel()),
+        "known": _row([*groups[: len(WORN)], rested]),
+        "observed": _row(groups[len(WORN) :]),
+    }
+
+
+def _row(values: ArrayLike) -> Floats:
+    return np.array([values], np.float32)
 
 
 def trained_masks(trained: frozenset[str]) -> dict[str, Floats]:
