@@ -22,7 +22,8 @@ _RREG = const(0x20)
 _WREG = const(0x40)
 
 _ID = const(0x00)
-_IDS = (0x73, 0x53)  # the second has no respiration channel, which we do not use
+# Each with what it needs in place of the set-up below. The second has no respiration, and wants RESP_FREQ set.
+_IDS: "dict[int, dict[int, int]]" = {0x73: {}, 0x53: {0x0A: 0x07}}
 
 # Address, value, and the bits that read back as written.
 _SETUP = (
@@ -64,8 +65,9 @@ class ADS1292R:
         found = self._register(_ID)
         if found not in _IDS:
             raise ChipError(wire.WRONG_CHIP, found)
+        own = _IDS[found]
         for address, usual, mask in _SETUP:
-            value = _TEST.get(address, usual) if test else usual
+            value = _TEST[address] if test and address in _TEST else own.get(address, usual)
             self._send(_WREG | address, 0, value)
             found = self._register(address)
             if found & mask != value:

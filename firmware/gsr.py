@@ -1,8 +1,8 @@
-"""Skin conductance from the RP2040's ADC: oversampled, and smooth across its four wide codes.
+"""Skin conductance from the Pico's ADC, oversampled.
 
-Codes 512, 1536, 2560 and 3584 are each some nine codes wide (erratum E11). A level that drifts across
-one can stand still and then step by as much as a real skin response. So around each, changes count for a
-third, and what that takes away is spread thinly over the codes on either side.
+On an RP2040, the codes at 512, 1536, 2560 and 3584 are each some nine codes wide (erratum E11). A level
+that drifts across one stands still, and then goes on. Adding the lost codes back would make a step the
+size of a skin response, so such readings are only flagged.
 """
 
 from micropython import const
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 _READINGS = const(16)
 _APART = const(1024 * 16)
-_NEAR = const(6 * 16)
-_FAR = const(128 * 16)
+# Sources differ by one on which code it is.
+_NEAR = const(2 * 16)
 
 
 def read(adc: "ADC") -> int:
@@ -22,10 +22,8 @@ def read(adc: "ADC") -> int:
     total = 0
     for _ in range(_READINGS):
         total += adc.read_u16() >> 4
-    off = total % _APART - _APART // 2
-    pull = 2 * min(abs(off), max(0, _NEAR * (_FAR - abs(off)) // (_FAR - _NEAR))) // 3
-    return total - pull if off > 0 else total + pull
+    return total
 
 
 def at_wide_code(level: int) -> bool:
-    return abs(level % _APART - _APART // 2) <= _NEAR // 3
+    return abs(level % _APART - _APART // 2) <= _NEAR

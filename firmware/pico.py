@@ -9,7 +9,7 @@ from firmware import link, settings
 from firmware.ads1292r import ADS1292R
 from firmware.sampler import Sampler
 
-_WATCHDOG_MS = 2000
+_WATCHDOG_MS = 2000  # a write to a Pi that is not reading can take 1.5 s
 # It cannot be stopped. At the REPL it leaves cotrust flash this long, and then brings the firmware back.
 _REPL_MS = 8000
 

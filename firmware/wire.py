@@ -40,7 +40,7 @@ LEAD_N_OFF = 0x02
 BAD_STATUS = 0x04  # the chip's frame lacked its fixed bits or is frozen, so its ECG is not a measurement
 MARK = 0x08  # the trigger pin went high at this sample
 TEST = 0x10  # it is the test signal
-WIDE_CODE = 0x20  # GSR is at one of the ADC's wide codes, where it shows little
+WIDE_CODE = 0x20  # GSR is at one of the codes that an RP2040's ADC has too wide
 ECG_UNUSABLE = LEAD_P_OFF | LEAD_N_OFF | BAD_STATUS | TEST
 
 WRONG_CHIP = 1

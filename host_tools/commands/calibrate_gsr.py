@@ -83,7 +83,7 @@ def _step(probe: Probe, task: str, shown: Callable[[float], str], wrong: Callabl
         if levels.std() > _STEADY:
             trouble = "It is not steady; keep your hands off the electrodes"
         elif not trouble and (rows[:, 2] & wire.WIDE_CODE).any():
-            raise UserError("that resistor falls on one of the ADC's wide codes; use another, such as 100k")
+            raise UserError("that resistor falls on one of an RP2040's wide codes; use another, such as 100k")
         if not trouble:
             return float(levels.mean())
         print(f"   {trouble}, then press Enter.", file=sys.stderr, flush=True)

@@ -168,16 +168,16 @@ def test_the_test_signal_is_never_taken_for_ecg(desk):
 @pytest.mark.parametrize("noise", [0.5, 1, 4, 8])
 @pytest.mark.parametrize("slope", [0.01, -0.01])
 def test_a_drift_across_a_wide_code_makes_no_skin_response(desk, slope, noise):
-    seen = desk(40, us=lambda t: 7.143 + slope * (t - 20), faults=[(0, f"pico.skin.noise = {noise}")])
+    seen = desk(40, us=lambda t: 7.16 + slope * (t - 20), faults=[(0, f"pico.skin.noise = {noise}")])
     assert (seen.rows[:, 2] & wire.WIDE_CODE).sum() > 5 * 125
     seconds = seen.us[: len(seen.us) // 125 * 125].reshape(-1, 125).mean(1)
-    # The ADC's own codes step by 0.07 µS there, and the smallest response that anyone counts is 0.03.
+    # The smallest response that anyone counts is 0.03.
     assert abs(np.diff(seconds)).max() < 0.025
 
 
 def test_a_real_response_through_a_wide_code_keeps_most_of_its_size(desk):
     seen = desk(6, us=lambda t: 6.9 + 0.5 * np.clip(t - 3, 0, 1))
-    assert seen.us[-50:].mean() - seen.us[:50].mean() == pytest.approx(0.44, abs=0.06)
+    assert seen.us[-50:].mean() - seen.us[:50].mean() == pytest.approx(0.5 - 0.13, abs=0.02)
 
 
 def test_a_miswired_chip_is_named(desk):

@@ -142,10 +142,10 @@ class Board:
         return data
 
     def _write(self, data: bytes) -> int:
-        """Like the real one, this gives up after half a second without progress."""
+        """Like the real one, it gives up after half a second without progress, or 1.5 s if it made some."""
         sent = self._cable.write(data)
         stalled = self.now
-        while sent < len(data) and self.now - stalled < _USB_STALL:
+        while sent < len(data) and self.now - stalled < _USB_STALL * (3 if sent else 1):
             self.sleep(10_000)
             more = self._cable.write(data[sent:])
             if more:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 RATE = 1000
 # A record is two floats, mV and µS, with NaN where the electrodes are off.
 _KEPT = 24
-# The RP2040's ADC has four codes, 512 and each 1024 on, that are some nine times too wide (erratum E11).
+# The RP2040's ADC has four codes, 511 and each 1024 on, that are some nine times too wide (erratum E11).
 _WIDE_BY = 8.5
 
 
@@ -61,6 +61,8 @@ class Skin:
         """What the ADC makes of the Grove module's output."""
         noise = getrandbits(16)
         level = self._level + ((noise >> 8) + (noise & 255) - 255) / 104 * self.noise
-        if abs(level % 1024 - 512) < _WIDE_BY / 2:
-            level = level // 1024 * 1024 + 512
+        # It stands still across a wide code, and makes that up on the way to the next.
+        turn, within = divmod(level, 1024)
+        within *= 1 + _WIDE_BY / 1024
+        level = 1024 * turn + (within if within < 511 else max(511, within - _WIDE_BY))
         return 0 if level < 0 else 4095 if level > 4095 else int(level + 0.5)
