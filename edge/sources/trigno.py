@@ -18,6 +18,7 @@ _REPLY_S = 2.0
 _UNANSWERED_S = 0.3
 _SILENT_S = 1.0
 _RETRY_S = 0.25
+_INQUIRE_S = 1.0  # after a sensor that is off
 # An armed base that has sent nothing this long after the pulse has no trigger cable.
 _TRIGGERED_S = 0.35
 _BACKLOG = 1 << 20  # bytes; 10 s of rows
@@ -38,6 +39,7 @@ class Trigno:
         self._asked, self._text = "", b""
         self._rate, self._rows = 0.0, Rows({}, 0, 0)
         self._on_time, self._late_since = (np.inf, 0.0), np.inf
+        self._inquire_at = 0.0
         self._look_up()
 
     @property
@@ -104,16 +106,18 @@ class Trigno:
                 self._asked, self._arm = "streaming", bool(self._pulse)
             self._wait(_SILENT_S)
             self._check_lag()
+            if self._rows.off and self._now() >= self._inquire_at:
+                self._inquire_at = self._now() + _INQUIRE_S
+                self._command.sendall(f"SENSOR {self._rows.off[0]} ACTIVE?\r\n\r\n".encode())
             self.status.report("")
         if self._command.fileno() in ready:
             *lines, self._text = (self._text[-1024:] + _receive(self._command)).split(b"\n")
             for reply in (line.strip().decode("ascii", "replace").upper() for line in lines):
+                if self._data:
+                    if reply == "YES":
+                        raise TrignoError("a sensor has come on; starting afresh, to find its column")
                 # A STOP's late answer must not be taken for the next question's.
-                if (
-                    reply not in ("", "STOPPED")
-                    and not (reply == "OK" and self._asked.endswith("?"))
-                    and not self._data
-                ):
+                elif reply not in ("", "STOPPED") and not (reply == "OK" and self._asked.endswith("?")):
                     self._answered(reply)
         if self._patience.waited() > self._limit:
             self._timed_out()

@@ -1,6 +1,6 @@
 """What the Trigno Control Utility is asked, and how its rows are read. No I/O."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -21,21 +21,14 @@ class TrignoError(Exception):
 class Rows:
     """Cuts the data port's bytes into rows, and picks out the two muscles."""
 
-    def __init__(
-        self,
-        starts: dict[int, int],
-        left: int,
-        right: int,
-        idle: Collection[int] = (),
-        first: int | None = None,
-    ) -> None:
-        """`starts` is each slot's start index, as the server gives it, counting from `first` if known."""
-        self._idle, self._bases = idle, (1, 0) if first is None else (first,)
-        self._starts = starts
-        self._slots = left, right
-        self._columns: list[int] = []
-        self._rest = b""
+    def __init__(self, starts: dict[int, int], left: int, right: int, first: int | None = None) -> None:
+        """`starts` is the start index of each sensor that is on, counting from `first` if that is known."""
+        self.off = [slot for slot in (left, right) if slot not in starts]  # these read as zeros
         self.counter = 0
+        self._starts, self._slots = starts, (left, right)
+        self._bases = (1, 0) if first is None else (first,)
+        self._base: int | None = None
+        self._rest = b""
 
     def receive(self, data: bytes, t: float) -> list[Event]:
         data = self._rest + data
@@ -45,32 +38,33 @@ class Rows:
             return []
         # So few numbers come at a time that numpy would take three times as long.
         volts = memoryview(data)[: count * _ROW].cast("f")
-        if not self._columns and (live := {at % SLOTS for at, value in enumerate(volts) if value}):
-            self._columns = self._find_columns(live)
+        if self._base is None and (live := {at % SLOTS for at, value in enumerate(volts) if value}):
+            self._base = self._find_base(live)
         sides = [
-            # NaN and nonsense are as a sensor that is off.
-            [round(value * _COUNTS_A_VOLT) if -1 < value < 1 else 0 for value in volts[column::SLOTS]]
-            for column in self._columns
+            [0] * count
+            if self._base is None or slot in self.off
+            else _counts(volts[self._starts[slot] - self._base :: SLOTS])
+            for slot in self._slots
         ]
         self.counter += count
-        return [Samples(t, "trigno", self.counter - count, np.array(sides or [[0] * count] * 2, np.int32).T)]
+        return [Samples(t, "trigno", self.counter - count, np.array(sides, np.int32).T)]
 
-    def _find_columns(self, live: set[int]) -> list[int]:
-        # Clients disagree on whether start indices count from 0 or 1, so see which fits the data.
-        indices = {start for slot, start in self._starts.items() if slot not in self._idle} or {
-            *self._starts.values()
-        }
-        bases = [
-            base
-            for base in self._bases
-            if all(0 <= self._starts[slot] - base < SLOTS for slot in self._slots)
-        ]
+    def _find_base(self, live: set[int]) -> int | None:
+        """Clients disagree on whether start indices count from 0 or 1, so see which fits the data."""
+        ours = [self._starts[slot] for slot in self._slots if slot not in self.off]
+        bases = [base for base in self._bases if all(0 <= start - base < SLOTS for start in ours)]
         if not bases:
             raise TrignoError("the sensors' data is not among the 16 EMG columns; pair them in lower slots")
-        fits = {base: len(live & {at - base for at in indices}) for base in bases if base <= min(indices)}
+        starts = self._starts.values()
+        fits = {base: len(live & {at - base for at in starts}) for base in bases if base <= min(starts)}
         best = [base for base, count in fits.items() if count == max(fits.values())] or bases
         # While it could be either, one muscle might pass for the other, so there is no data yet.
-        return [self._starts[slot] - best[0] for slot in self._slots] if len(best) == 1 else []
+        return best[0] if len(best) == 1 else None
+
+
+def _counts(volts: Iterable[float]) -> list[int]:
+    """NaN and nonsense are as a sensor that is off."""
+    return [round(value * _COUNTS_A_VOLT) if -1 < value < 1 else 0 for value in volts]
 
 
 def set_up(
@@ -80,28 +74,24 @@ def set_up(
     if (yield "MASTER?") == "NO":
         yield "MASTER"  # a connection of ours that died may still hold it
     yield "STOP"
-    if (yield "ENDIAN LITTLE") != "OK":
+    # Without compatibility each sensor has its own rate, which for the paper's is 1259.26 Hz.
+    if (yield "ENDIAN LITTLE") != "OK" or (yield "BACKWARDS COMPATIBILITY OFF") == "CANNOT COMPLETE":
         raise TrignoError("the server refuses its settings; stop any other program that is using it")
-    # Each sensor's own rate, which for the paper's is 1259.26 Hz.
-    for setting in (
-        "BACKWARDS COMPATIBILITY OFF",
-        f"TRIGGER START {'ON' if arm else 'OFF'}",
-        "TRIGGER STOP OFF",
-    ):
-        _ = yield setting
-    starts, idle = {}, set()
+    yield f"TRIGGER START {'ON' if arm else 'OFF'}"
+    yield "TRIGGER STOP OFF"
+    starts = {}
     for slot in range(1, SLOTS + 1):
         if (yield f"SENSOR {slot} PAIRED?") == "YES":
-            if (yield f"SENSOR {slot} ACTIVE?") == "NO":  # in its cradle
-                idle.add(slot)
-            if slot in (left, right) or slot not in idle:
+            if (yield f"SENSOR {slot} ACTIVE?") != "NO":  # one in its cradle answers nonsense
                 starts[slot] = int(_number((yield f"SENSOR {slot} STARTINDEX?")))
         elif slot in (left, right):
             raise TrignoError(f"no sensor is paired in slot {slot}; pair one, or set trigno.left and right")
+    if not {left, right} & starts.keys():
+        raise TrignoError(f"sensors {left} and {right} are off; take them out of their cradle")
     samples, interval = _number((yield "MAX SAMPLES EMG?")), _number((yield "FRAME INTERVAL?"))
     if not (interval > 0 and 400 <= samples / interval <= 10_000):
         raise TrignoError(f"{samples:g} samples in {interval:g} s is not raw EMG; change the sensors' mode")
-    return samples / interval, Rows(starts, left, right, idle, first)
+    return samples / interval, Rows(starts, left, right, first)
 
 
 def _number(reply: str) -> float:

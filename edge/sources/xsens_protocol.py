@@ -43,7 +43,11 @@ class XsensProtocol:
         if len(datagram) < _HEADER.size:
             return []
         magic, kind, counter, _, items, code, avatar, _ = _HEADER.unpack_from(datagram)
-        if magic != b"MXTP" or avatar:
+        if magic != b"MXTP":
+            return []
+        if avatar:
+            if now - self._heard > _RESTART_S:
+                self.trouble = f"it sends only avatar {avatar}; make the operator the first in MVN"
             return []
         if now - self._heard > _RESTART_S and counter < self._counter:  # MVN has begun again
             self._counter, self._lag, self._frame = -1, inf, None

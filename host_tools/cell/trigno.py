@@ -17,7 +17,7 @@ import numpy as np
 from edge.events import Floats
 
 FRAME_S = 0.0135
-_RANGE_MV = 11.0
+_RANGE_MV = 5.5
 
 
 class VirtualTrigno:
@@ -136,15 +136,15 @@ class VirtualTrigno:
             return "NEW MASTER"
         if asked := re.fullmatch(r"SENSOR (\d+) (PAIRED|ACTIVE|STARTINDEX)\?", command):
             column = self._columns.get(int(asked[1]))
-            if asked[2] == "ACTIVE" and int(asked[1]) in self.idle:
-                return "NO"
+            if asked[2] != "PAIRED" and int(asked[1]) in self.idle:
+                return "NO" if asked[2] == "ACTIVE" else "0"  # its start index is nonsense
             if asked[2] != "STARTINDEX":
                 return "NO" if column is None else "YES"
             return "CANNOT COMPLETE" if column is None else str(column + self._first_index)
         return {
             "MASTER?": "YES" if link is self._master else "NO",
             "FRAME INTERVAL?": str(FRAME_S),
-            "MAX SAMPLES EMG?": str(self._rows()),
+            "MAX SAMPLES EMG?": str(self._native_rows),  # even where compatibility changes it
             "QUIT": "BYE",
         }.get(command, "INVALID COMMAND")
 

@@ -2,7 +2,7 @@
 -- This is advice, not a safety function. It only ever makes a move slower than you programmed it.
 
 local STATION = 1 -- as in the Pi's site file
-local BASE = 0x1000
+local BASE = 4096
 local CAUTIOUS = 50 -- percent of the programmed speed
 local ALLOW_SIMULATED = false -- true only at a desk, with the virtual cell and nobody near the robot
 local START_WITHOUT_PI = false -- true lets the first move go, at CAUTIOUS, before the Pi has answered
@@ -38,7 +38,7 @@ local function write_context()
   else
     ModbusRegWrite(16, BASE + 16, 5, values, STATION, 0)
   end
-  WaitMs(20)
+  WaitMs(50) -- an adapter may hold the request back for 16 ms
 end
 
 -- The twelve registers, or nil if any is missing or out of its range.
@@ -69,6 +69,11 @@ local function read_registers()
   return values
 end
 
+-- Some controllers refuse a program that holds Lua's own operator for this.
+local function remainder(a, b)
+  return a - math.floor(a / b) * b
+end
+
 -- The registers, if the heartbeat is moving now. A cabinet may hand over old values when the Pi is silent,
 -- and the first that it hands over may be from long ago, so the step between two must be a small one.
 local function live_registers()
@@ -76,7 +81,7 @@ local function live_registers()
   for _ = 1, 6 do
     WaitMs(30)
     local now = read_registers()
-    if before and now and now[1] ~= before[1] and (now[1] - before[1]) % 32768 <= 5 then
+    if before and now and now[1] ~= before[1] and remainder(now[1] - before[1], 32768) <= 5 then
       return now
     end
     before = now
@@ -113,7 +118,7 @@ local speed
 context.failures = 0
 for step = 1, 10 do
   context.step = step
-  context.who = step % 2 == 1 and PERSON or ROBOT
+  context.who = remainder(step, 2) == 1 and PERSON or ROBOT
   speed = cotrust_speed(100)
   PTP(pick, speed, -1, 0)
   speed = cotrust_speed(100)

@@ -262,3 +262,15 @@ def test_trigno_with_most_of_its_sensors_in_their_cradle(first_index, on, mv):
     server.idle = set(range(1, 9)) - on
     with closing(server), closing(source):
         assert (stream(clock, server, source, 0.9)[-1].rows[-1] * MV_PER_COUNT // 1).tolist() == mv
+        server.idle.discard(3)
+        left, right = stream(clock, server, source, 1.55)[-1].rows[-1] * MV_PER_COUNT
+        assert right - left == pytest.approx(1, abs=1e-3)
+
+
+def test_trigno_says_when_both_sensors_are_in_their_cradle(caplog):
+    clock = Time()
+    server, source = trigno_pair(clock)
+    server.idle = {1, 2}
+    with closing(server), closing(source):
+        assert stream(clock, server, source, 1.5) == []
+    assert caplog.messages == ["trigno: sensors 1 and 2 are off; take them out of their cradle"]
