@@ -60,7 +60,7 @@ class PersonSite:
     fps: float = _key(float, 5.0, (5, 30))
     pose: bool = _key(bool, True)
     face: bool = _key(bool, False)
-    fov: float = _key(float, 66.0, (20, 140))
+    fov: float | None = _key(float, None, (20, 140))
     robot_x: float = _key(float, 0.0, (-20, 20))
     robot_y: float = _key(float, 0.0, (-20, 20))
     models: Path | None = _key(Path, None)

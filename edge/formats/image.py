@@ -14,11 +14,10 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 def read_image(path: Path) -> Image.Image:
     try:
         with Image.open(path) as image:
-            upright = ImageOps.exif_transpose(image)
-            # Pillow would clip 16 bits to white.
-            return (
-                upright.point(lambda level: level / 256) if image.mode.startswith("I") else upright
-            ).convert("RGB")
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I"):  # Pillow would clip 16 bits to white
+                return image.point(lambda level: level / 256).convert("RGB")
+            return image if image.mode == "RGB" else image.convert("RGB")
     except FileNotFoundError:
         raise UserError(f"{path} does not exist; check the path") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:

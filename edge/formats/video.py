@@ -11,6 +11,7 @@ from PIL import Image
 from edge.errors import UserError
 
 SUFFIXES = {".avi", ".h264", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpg", ".webm"}
+_FRESH_S, _QUEUED_S = 0.08, 30.0
 
 
 def _opencv() -> Any:
@@ -40,7 +41,7 @@ def read_video(path: Path, fps: float) -> Iterator[tuple[float, Image.Image]]:
 
 
 def read_usb(device: Path, size: tuple[int, int], fps: float) -> Iterator[tuple[float, Image.Image]]:
-    """Every frame is taken from the driver, so that none grows old in its queue."""
+    """Each with the driver's time for it. Those that grew old in its queue meanwhile are passed over."""
     cv2 = _opencv()
     source = cv2.VideoCapture(str(device), cv2.CAP_V4L2)
     try:
@@ -49,9 +50,11 @@ def read_usb(device: Path, size: tuple[int, int], fps: float) -> Iterator[tuple[
             source.set(setting, value)
         due = 0.0
         while source.grab():
-            if (now := time.monotonic()) >= due - 0.01:
-                due = max(due + 1 / fps, now)
-                yield now, _picture(source)
+            now, stamped = time.monotonic(), source.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            taken = stamped if 0 <= now - stamped < _QUEUED_S else now  # a few drivers keep another clock
+            if taken >= due - 0.01:
+                yield taken, _picture(source)
+                due = max(due + 1 / fps, time.monotonic() - _FRESH_S)
     finally:
         source.release()
     raise UserError(f"{device} gives no picture; plug the camera in, and name it as in /dev/v4l/by-id")

@@ -29,7 +29,7 @@ _LIPS, _NOSE_ROOT, _UNDER_NOSE = [13, 14], 168, 2
 def find_faces(finder: Model, image: Image.Image) -> list[Square]:
     """Each upright, with its eyes level, and with room around it. The surest is first."""
     whole = Square(image.width / 2, image.height / 2, max(image.size))
-    out = finder(pixels(whole.crop(image, _SIDE), -1))
+    out = finder(pixels(whole.crop(image, _SIDE, black=True), -1))
     logits = out["Identity_1"].ravel()
     cells = np.flatnonzero(logits > _SURE)
     cells = cells[np.argsort(-logits[cells])]

@@ -50,12 +50,17 @@ class Square:
     span: float
     angle: float = 0.0
 
-    def crop(self, image: Image.Image, side: int) -> Image.Image:
+    def crop(self, image: Image.Image, side: int, black: bool = False) -> Image.Image:
+        """Where it overhangs, the picture's edge is repeated, as MediaPipe does; or it is `black`."""
         if (shrink := int(self.span / side)) > 1:
             smaller = Square(self.x / shrink, self.y / shrink, self.span / shrink, self.angle)
-            return smaller.crop(image.reduce(shrink), side)
-        corner, across, down = self.to_picture(np.array([(0, 0), (1, 0), (0, 1)]) / side)
-        matrix = np.column_stack([across - corner, down - corner, corner]).ravel().tolist()
+            return smaller.crop(image.reduce(shrink), side, black)
+        corners = self.to_picture(np.array([(0, 0), (1, 0), (0, 1), (1, 1)]))
+        beyond = np.ceil([-corners.min(0), corners.max(0) - image.size]).clip(0, 4 * side).astype(int)
+        if beyond.any() and not black:
+            image = Image.fromarray(np.pad(np.asarray(image), [*beyond.T[::-1], (0, 0)], "edge"))
+            corners += beyond[0]
+        matrix = np.column_stack([*(corners[1:3] - corners[0]) / side, corners[0]]).ravel().tolist()
         return image.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
 
     def to_picture(self, shares: Floats) -> Floats:

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -17,6 +19,7 @@ _SIZE = (1280, 960)
 _HOLD_S = 3.0
 
 # Each picture with when it was taken, on the monotonic clock; None when there is no new one.
+# It may be the camera's own buffer, good only until the next. Converting it to RGB gives one to keep.
 Frames = Iterator[tuple[float, Image.Image] | None]
 
 
@@ -56,29 +59,47 @@ def _paced(pictures: Frames, fps: float) -> Frames:
         time.sleep(due - now)
 
 
-def _camera(number: int, fps: float) -> Frames:
+def ribbon_cameras() -> int:
+    """How many there are. picamera2 lists USB cameras too, after them."""
+    return sum("/usb" not in about["Id"] for about in _picamera2().Picamera2.global_camera_info())
+
+
+def _picamera2() -> Any:
     try:
-        from picamera2 import Picamera2
+        import picamera2
     except (ImportError, ValueError) as error:  # the second is its way of refusing another numpy
         raise UserError(
             f"picamera2 does not load ({error}); apt install python3-picamera2, "
             "and make the venv with --system-site-packages and the system's numpy"
         ) from None
-    if number >= len(Picamera2.global_camera_info()):
+    return picamera2
+
+
+def _camera(number: int, fps: float) -> Frames:
+    if number >= ribbon_cameras():
         raise UserError(f"there is no camera {number}; check its ribbon cable, and camera.number")
-    with Picamera2(number) as camera:
-        # Whatever its name says, BGR888 is the format whose arrays are in R, G, B order.
-        camera.configure(camera.create_video_configuration({"size": _SIZE, "format": "BGR888"}))
+    picamera2 = _picamera2()
+    with picamera2.Picamera2(number) as camera:
+        # Left to choose, it takes a mode that sees only the middle of the sensor.
+        binned = {"output_size": tuple(side // 2 for side in camera.sensor_resolution)}
+        # Whatever its name says, this format is in R, G, B, X order, which Pillow reads in place.
+        main = {"size": _SIZE, "format": "XBGR8888"}
+        camera.configure(camera.create_video_configuration(main, sensor=binned, buffer_count=4))
         if "FrameDurationLimits" in camera.camera_controls:
             camera.set_controls({"FrameDurationLimits": (round(1e6 / fps),) * 2})
         camera.start()
         while True:
             request = camera.capture_request()  # this can hang, and then the parent kills us
             try:
-                pixels, metadata = request.make_array("main"), request.get_metadata()
+                with (
+                    picamera2.MappedArray(request, "main", write=False) as mapped,
+                    closing(
+                        Image.frombuffer("RGBX", mapped.array.shape[1::-1], mapped.array, "raw", "RGBX", 0, 1)
+                    ) as image,
+                ):
+                    yield request.get_metadata()["SensorTimestamp"] / 1e9, image
             finally:
                 request.release()
-            yield metadata["SensorTimestamp"] / 1e9, Image.fromarray(pixels)
 
 
 def _file(path: Path) -> Frames:

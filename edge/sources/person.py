@@ -6,8 +6,11 @@ from dataclasses import replace
 from edge.events import Event, Face, Pose
 from edge.link import Now
 from edge.person import networks
-from edge.site import PersonSite, Site
+from edge.site import PICAMERA, PersonSite, Site
 from edge.sources.filming import Filming
+
+# Degrees across. The first is a Camera Module 3's, at 4:3.
+_PI_FOV, _USB_FOV = 52.0, 66.0
 
 
 class PersonCamera(Filming):
@@ -17,7 +20,8 @@ class PersonCamera(Filming):
         self._face = self._crops = False
         for name in () if patient else networks.SHA256:
             networks.checked(site.person_models, name)
-        job = {"models": site.person_models, "pose": camera.pose and not site.xsens, "fov": camera.fov}
+        fov = camera.fov or (_PI_FOV if camera.source == PICAMERA else _USB_FOV)
+        job = {"models": site.person_models, "pose": camera.pose and not site.xsens, "fov": fov}
         self._start("edge.sources.person_worker", job | {"robot": (camera.robot_x, camera.robot_y)})
 
     def allow(self, watched: bool, face: bool, crops: bool) -> None:

@@ -82,7 +82,7 @@ class Eye:
         since = taken - self._looked
         due = since >= self._again or (since >= _SOONEST_S and self._rested(taken).sum() >= _PIXELS)
         if due or (since >= _SOONEST_S and np.count_nonzero(moving) > moving.size // 4):
-            return self._look(image, picture, taken)
+            return self._look(image.convert("RGB"), picture, taken)
         return None if self._blind else Frame(taken, taken)
 
     def _rested(self, taken: float) -> NDArray[np.bool_]:

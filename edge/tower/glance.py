@@ -18,11 +18,8 @@ BLANK = "the picture is blank; uncover the lens, or point it at the table"
 def small(image: Image.Image) -> Small:
     """Colour by height by width. Each of its pixels is the mean of four, which is enough against noise."""
     size = 2 * WIDTH, 2 * max(1, round(WIDTH * image.height / image.width))
-    return (
-        np.asarray(image.resize(size, Image.Resampling.NEAREST).reduce(2))
-        .transpose(2, 0, 1)
-        .astype(np.int16, order="C")
-    )
+    pixels = np.asarray(image.resize(size, Image.Resampling.NEAREST).reduce(2))
+    return pixels.transpose(2, 0, 1)[:3].astype(np.int16, order="C")
 
 
 def changed(now: Small, before: Small) -> NDArray[np.bool_]:

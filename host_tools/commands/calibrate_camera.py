@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
 
     path = options.out or (site.state if site else DEFAULT_STATE) / lens.FILE
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    picture = path.with_suffix(".png")
+    picture = path.with_suffix(".check.png")
     # Only the board is kept, and nothing of the room.
     low, high = result.corners.min((0, 1)), result.corners.max((0, 1))
     area = tuple(round(edge) for edge in (*(low - (high - low) / 3), *(high + (high - low) / 3)))
@@ -70,7 +70,7 @@ def _taken(site: Site | None) -> Image.Image:
         )
     with borrowed(site, "camera"):
         pictures = frames(str(camera.source), camera.number, camera.fps)
-        taken = [frame[1] for frame in islice(pictures, _EXPOSED) if frame]
+        taken = [frame[1].convert("RGB") for frame in islice(pictures, _EXPOSED) if frame]
         del pictures  # which closes the camera, before the service wants it back
     if not taken:
         raise UserError("the camera gives no picture; run cotrust doctor")

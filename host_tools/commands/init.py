@@ -46,7 +46,8 @@ cautious_speed = 50 # percent, whenever trust is not known well enough
 [dashboard]
 listen = "127.0.0.1" # "0.0.0.0" opens it to tablets, over TLS
 """
-_CAMERAS = "from picamera2 import Picamera2; exit(not Picamera2.global_camera_info())"
+# In a process of its own, since libcamera chatters.
+_CAMERAS = "from edge.sources.capture import ribbon_cameras; exit(not ribbon_cameras())"
 
 
 def run(options: Namespace) -> None:
