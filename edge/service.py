@@ -1,6 +1,8 @@
 """The service: one loop that owns the sensors, the pipeline and the cabinet."""
 
+import gc
 import select
+import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
@@ -25,6 +27,7 @@ from edge.watch import BundleWatch
 from edge.windows import EARLY_S
 
 _WATCH_STEPS = 18  # about 2 s
+_SWITCH_S = 0.0005
 
 Wait = Callable[[list[int], float], list[int]]
 Part = TypeVar("Part", bound=Closable)
@@ -76,6 +79,9 @@ class Service:
                 replace(self.pipeline.estimator.latest, phase="prep" if mute else self.desk.phase)
             )
             self._open = stack.pop_all()
+        # Either could hold up a reply: a sweep of all that was imported, and a turn of the disk's thread.
+        gc.freeze()
+        sys.setswitchinterval(_SWITCH_S)
 
     def __enter__(self) -> "Service":
         return self
@@ -195,9 +201,7 @@ class Service:
 
     def _restart(self, inputs: tuple[str, ...]) -> tuple[Settings, list[Stream | Delay], About]:
         site, self._trust = self._site, self._watch.newest
-        settings = self.pipeline.estimator.handed_on(
-            replace(settings_of(site), t=self.now(), inputs=inputs)
-        )
+        settings = self.pipeline.estimator.handed_on(replace(settings_of(site), t=self.now(), inputs=inputs))
         self.pipeline = Pipeline(settings, self._trust)
         about = About(
             origin="people" if not site.simulated else "simulated" if site.simulated is True else "proxy",

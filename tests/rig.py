@@ -62,7 +62,8 @@ class Rig:
             )
             self.sent += 1
         os.write(self.usb.far, out)
-        return select.select(descriptors, [], [], 1 if out else 0)[0]
+        select.select([self.usb.near], [], [], 1 if out else 0)  # until the kernel has passed it on
+        return select.select(descriptors, [], [], 0)[0]
 
     def run(self, service, seconds):
         until, estimates = self.now + seconds, []

@@ -9,7 +9,7 @@ import orjson
 
 from edge.child import Child
 from edge.dashboard import views
-from edge.dashboard.access import open_access
+from edge.dashboard.access import ROLES, open_access
 from edge.dashboard.scope import Scope
 from edge.errors import UserError
 from edge.events import Event
@@ -30,7 +30,8 @@ class Dashboard:
         self.pages: list[str] = []  # the role of each that is open
         self._inputs, self._desk, self._sensors, self._now = site.inputs, desk, sensors, now
         self.status = Status("dashboard")
-        job = {"access": asdict(self.access), "listener": self._listener.fileno()}
+        links = {role: self.access.link(role) for role in ROLES}
+        job = asdict(self.access) | {"links": links, "listener": self._listener.fileno()}
         self.child = Child("edge.dashboard.server", job, now, self.status, keep=(self._listener.fileno(),))
         self._scope = Scope()
         # A point a second: the time, and the percentage for each level. In memory only.

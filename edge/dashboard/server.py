@@ -1,6 +1,6 @@
 """The web server, in a process of its own, so that no browser can hold up the service's loop.
 
-It knows nothing of trust. Lines from the service go to the pages of their role; actions go back.
+Lines from the service go to the pages of their role; actions go back. To stay small, it imports none of ours.
 """
 
 import asyncio
@@ -20,8 +20,6 @@ from typing import Any
 import segno
 from aiohttp import web
 
-from edge.dashboard.access import Access
-
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 PARTICIPANT_ACTIONS = ("consent", "answer", "rate", "pause", "resume", "no_face")
@@ -37,10 +35,11 @@ _HEADERS = {
 
 
 class Server:
-    def __init__(self, access: Access) -> None:
-        self._access = access
+    def __init__(self, host: str, tokens: dict[str, str], links: dict[str, str]) -> None:
+        """Each role has a token, and a link that holds it."""
+        self._tokens, self._links = tokens, links
         machine = socket.gethostname().lower()
-        self._names = {access.host, "localhost", machine, f"{machine}.local"}
+        self._names = {host, "localhost", machine, f"{machine}.local"}
         self._pages: dict[asyncio.Queue[bytes], tuple[str, web.Request]] = {}
         self._replies: dict[int, asyncio.Future[str]] = {}
         self._numbers = itertools.count()
@@ -67,7 +66,7 @@ class Server:
     async def handle(self, request: web.Request) -> web.StreamResponse:
         role, name = self._admit(request), request.match_info["path"].partition("/")[2]
         if "/" not in request.match_info["path"]:
-            raise web.HTTPFound(f"/{self._access.tokens[role]}/", headers=_HEADERS)
+            raise web.HTTPFound(f"/{self._tokens[role]}/", headers=_HEADERS)
         if request.method == "POST" and name == "act":
             return await self._act(request, role)
         if request.method == "GET":
@@ -88,23 +87,19 @@ class Server:
         if request.headers.get("Origin", own := f"{request.scheme}://{host}").lower() != own:
             raise web.HTTPForbidden(text="Other origins are refused.")
         token = request.match_info["path"].partition("/")[0].encode(errors="replace")
-        for role, wanted in self._access.tokens.items():
+        for role, wanted in self._tokens.items():
             if secrets.compare_digest(token, wanted.encode()):
                 return role
         raise web.HTTPForbidden(text="This page needs its token; get the link with cotrust dashboard.")
 
     def _share(self, request: web.Request, name: str) -> web.Response:
-        path = f"/{self._access.tokens[name.removesuffix('.svg')]}/"
+        path = f"/{self._tokens[name.removesuffix('.svg')]}/"
         if not name.endswith(".svg"):
             raise web.HTTPFound(path, headers=_HEADERS)
         picture = io.BytesIO()
         # Through a tunnel or on the Pi itself, the name that reached us is of no use to a tablet.
         own = request.url.host in ("localhost", "127.0.0.1", "::1")
-        link = (
-            self._access.link(name.removesuffix(".svg"))
-            if own
-            else f"{request.scheme}://{request.host}{path}"
-        )
+        link = self._links[name.removesuffix(".svg")] if own else f"{request.scheme}://{request.host}{path}"
         segno.make(link, error="m").save(picture, kind="svg", scale=6, light="white")
         return web.Response(body=picture.getvalue(), content_type="image/svg+xml", headers=_HEADERS)
 
@@ -164,12 +159,11 @@ async def serve() -> None:
         lambda: asyncio.StreamReaderProtocol(service), sys.stdin
     )
     job = json.loads(await service.readline())
-    access = Access(**job["access"])
-    server, tls = Server(access), None
-    if access.tls:
+    server, tls = Server(job["host"], job["tokens"], job["links"]), None
+    if job["tls"]:
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         try:
-            tls.load_cert_chain(*access.tls)
+            tls.load_cert_chain(*job["tls"])
         except OSError as error:
             _say(trouble=f"its certificate does not load ({error}); give a PEM certificate and its key")
             return

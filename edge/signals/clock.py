@@ -75,9 +75,7 @@ class DeviceClock(Clock):
             (x0, y0), (x1, y1) = hull[middle - 1 : middle + 1]
             slope = (y1 - y0) / (x1 - x0)
         self.period = min(max(slope, nominal * (1 - MAX_DRIFT)), nominal * (1 + MAX_DRIFT))
-        self.origin = (
-            y0 - slope * x0 if self.period == slope else min([y - self.period * x for x, y in hull])
-        )
+        self.origin = y0 - slope * x0 if self.period == slope else min([y - self.period * x for x, y in hull])
         # Far off for seconds on end, the device is not running at the rate that it claims.
         self.plausible = arrival - hull[0][1] < 2 or abs(slope / nominal - 1) < 4 * MAX_DRIFT
         self._judged = min(self._judged, arrival)

@@ -17,7 +17,9 @@ _TAPER = {kind_of(channel): np.hanning(length) for channel, (_, length) in SHAPE
 # Rows that sum a spectrum's power: near 50 or 60 Hz, below any signal, above any signal, and all of it.
 # Each bin has two columns, for its real and its imaginary part.
 _BANDS = {
-    kind: np.array([np.minimum(abs(hz - 50), abs(hz - 60)) < near, hz < low, hz > high, hz >= 0], float).repeat(2, 1)
+    kind: np.array(
+        [np.minimum(abs(hz - 50), abs(hz - 60)) < near, hz < low, hz > high, hz >= 0], float
+    ).repeat(2, 1)
     for kind, near, low, high in (("ecg", 1.6, 1.0, 45.0), ("emg", 8.0, 15.0, 480.0))
     for hz in [_HZ[kind]]
 }
