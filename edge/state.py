@@ -10,6 +10,7 @@ from edge.trust.advice import SPEEDS
 
 ADVICE = "advice"
 SESSION = "session.json"
+WITHDRAWN = "withdrawn"  # a folder, with an empty file named for each such session
 DASHBOARD = "dashboard.json"
 
 

@@ -22,27 +22,25 @@ def majority(train: Examples) -> Predict:
     return lambda all_: np.tile(shares, (len(all_), 1))
 
 
-def cp_alone(train: Examples) -> Predict:
-    """The collaboration's performance: F and the run of outcomes, and no body signal."""
-
-    def features(all_: Examples) -> Floats:
-        risk = all_.inputs["risk"] * all_.inputs["present"][:, 4:]
-        sizes = np.log1p(risk.clip(0) / 10)
-        latest = np.take_along_axis(sizes, (risk >= 0).sum(1, keepdims=True) - 1, 1)
-        return np.c_[latest, sizes.max(1), (risk >= 0).mean(1), (risk == COLLAPSED).any(1), 3 * all_.expected]
-
-    return _fitted(LogisticRegression(max_iter=500), features, train)
+def _performance(all_: Examples, train: Examples) -> Floats:
+    """The collaboration's: F and the run of outcomes."""
+    risk = all_.inputs["risk"] * all_.has("risk")[:, None]
+    sizes = np.log1p(risk.clip(0) / 10)
+    latest = np.take_along_axis(sizes, (risk >= 0).sum(1, keepdims=True) - 1, 1)
+    return np.c_[latest, sizes.max(1), (risk >= 0).mean(1), (risk == COLLAPSED).any(1), 3 * all_.expected]
 
 
-def schedule_alone(train: Examples) -> Predict:
-    """Which task and which step it is. If this does as well, the body has told us nothing."""
-    kinds = np.unique(train.difficulty)
+def _schedule(all_: Examples, train: Examples) -> Floats:
+    """Which task and which step it is."""
+    which = all_.difficulty[:, None] == np.unique(train.difficulty)
+    return np.c_[which, which * all_.step[:, None] / 10]
 
-    def features(all_: Examples) -> Floats:
-        which = all_.difficulty[:, None] == kinds
-        return np.c_[which, which * all_.step[:, None] / 10]
 
-    return _fitted(LogisticRegression(max_iter=500), features, train)
+def _blind(parts: list[Callable[[Examples, Examples], Floats]], train: Examples) -> Predict:
+    """If this does as well, the body has told us nothing."""
+    return _fitted(
+        LogisticRegression(max_iter=500), lambda all_: np.hstack([part(all_, train) for part in parts]), train
+    )
 
 
 def boosted_trees(train: Examples) -> Predict:
@@ -58,8 +56,13 @@ def boosted_trees(train: Examples) -> Predict:
     return _fitted(trees, features, train)
 
 
-# The first three know nothing of the body. A model is calibrated only if it beats each of them.
-BLIND: dict[str, Learner] = {"majority": majority, "cp_alone": cp_alone, "schedule_alone": schedule_alone}
+# These know nothing of the body. A model is calibrated only if it beats each of them.
+BLIND: dict[str, Learner] = {
+    "majority": majority,
+    "cp_alone": partial(_blind, [_performance]),
+    "schedule_alone": partial(_blind, [_schedule]),
+    "cp_and_schedule": partial(_blind, [_performance, _schedule]),
+}
 BASELINES: dict[str, Learner] = BLIND | {"boosted_trees": boosted_trees}
 
 

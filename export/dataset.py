@@ -15,7 +15,7 @@ from edge.formats.recording import Mark, Recording
 from edge.names import person_key
 from edge.runtime import Tensors
 from edge.tower.tasks import Tasks
-from edge.trust.inputs import SIZES, model_inputs
+from edge.trust.inputs import FLAGS, SIZES, model_inputs
 from edge.trust.levels import level3_of, level7_of
 from edge.trust.record import Record
 from edge.windows import MEASURE_EVERY, STEP_S
@@ -50,9 +50,19 @@ class Examples:
         return np.array([0, *map(level3_of, range(1, 8))])[self.levels]
 
     @property
+    def recording(self) -> NDArray[np.int64]:
+        """Which one each is from."""
+        return (self.t // _APART_S).astype(np.int64)
+
+    @property
     def watched(self) -> bool:
         """Whether there is a face or motion in it."""
-        return bool(self.inputs["observed"][:, :2].any())
+        return bool(self.has("face").any() or self.has("motion").any())
+
+    def has(self, part: str) -> Floats:
+        """1 or 0 for each window, by the part's name in FLAGS."""
+        name = next(name for name, parts in FLAGS.items() if part in parts)
+        return self.inputs[name][:, FLAGS[name].index(part)]
 
     def take(self, rows: Rows) -> "Examples":
         rest: dict[str, Any] = {key.name: getattr(self, key.name)[rows] for key in fields(self)[1:]}
@@ -101,6 +111,7 @@ class Labels:
         ratings = self._ratings.get(task := bisect_left(self._starts, t))
         if (
             not ratings
+            or not task
             or first < 0
             or any(p.phase not in ("task", "post") for p in self._phases[first : last + 1])
         ):
@@ -133,18 +144,23 @@ def examples(recordings: list[Recording]) -> Examples:
             if window.sensors:
                 inputs.append(model_inputs(window))
                 label = labels.at(t)
-                level = level7_of(label.rating.score) if label else 0
-                which = (
-                    (ratings.setdefault(id(label.rating), len(ratings)), *label[1:]) if label else (-1, 0, "")
+                rows.append(
+                    {
+                        "levels": level7_of(label.rating.score) if label else 0,
+                        "people": person,
+                        "t": number * _APART_S + t - recording.start,
+                        "rating": ratings.setdefault(id(label.rating), len(ratings)) if label else -1,
+                        "step": label.step if label else 0,
+                        "difficulty": label.difficulty if label else "",
+                        "expected": record.expected,
+                    }
                 )
-                when = number * _APART_S + t - recording.start
-                rows.append((level, person, when, *which, record.expected))
     if not ratings:
         raise UserError(
             "no window has both a usable signal and a rating; add ratings.csv, on the signals' clock"
         )
     stacked = {name: np.concatenate([row[name] for row in inputs]) for name in SIZES}
-    return Examples(stacked, *map(np.array, zip(*rows, strict=True)))
+    return Examples(stacked, **{name: np.array([row[name] for row in rows]) for name in rows[0]})
 
 
 def require_teachable(all_: Examples) -> None:
@@ -164,8 +180,13 @@ def require_teachable(all_: Examples) -> None:
 
 def folds(all_: Examples, count: int, seed: int) -> list[NDArray[np.bool_]]:
     """Each marks the windows of some of the people. Nobody is in two."""
-    people = np.random.default_rng(seed).permutation(np.unique(all_.people[all_.levels > 0]))
-    return [np.isin(all_.people, people[at::count]) for at in range(min(count, len(people)))]
+    return [np.isin(all_.people, group) for group in dealt(all_.people[all_.levels > 0], count, seed)]
+
+
+def dealt(people: NDArray[np.str_], count: int, seed: int) -> list[NDArray[np.str_]]:
+    """The people, each once, shuffled into at most so many groups."""
+    shuffled = np.random.default_rng(seed).permutation(np.unique(people))
+    return [shuffled[at::count] for at in range(min(count, len(shuffled)))]
 
 
 def class_weights(level3: NDArray[np.int64]) -> Floats:

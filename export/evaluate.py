@@ -1,4 +1,4 @@
-"""Honest scores: every figure is of people whom the model, and its filter, had not seen."""
+"""Honest scores: every figure is of people whom the model had not seen."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from edge.errors import UserError
 from edge.events import Floats
 from export import metrics
 from export.baselines import BASELINES, BLIND, Learner
@@ -17,9 +18,9 @@ from export.dataset import Examples, folds
 from export.filtering import filtered, fit_weights
 
 Folds = list[NDArray[np.bool_]]
-# With fewer people than this, drawing among them gives an interval that is too narrow to act on.
+# Fewer people than this say too little of the next one to act on.
 LEAST_PEOPLE = 8
-_SENSORS = ("ecg", "gsr", "emg")
+_PARTS = {"ecg": "heart", "gsr": "skin", "emg": "muscle", "cp": "risk"}  # the paper's names, and ours
 _TABLES = {
     "I": ["emg", "gsr", "ecg", "cp", "ecg gsr emg", "ecg gsr emg cp"],
     "II": [
@@ -59,7 +60,7 @@ def out_of_fold(
 
 
 def through_filter(all_: Examples, seven: Floats, split: Folds) -> Said:
-    """Each fold with the filter's weights fitted on the others."""
+    """Each fold with the filter's few weights fitted on the other folds' answers and ratings."""
     said = Said.of(seven.copy())
     for fold in split:
         own = filtered(all_.take(fold), seven[fold], fit_weights(all_.take(~fold), seven[~fold]))
@@ -97,7 +98,7 @@ def shuffled(all_: Examples, seed: int) -> Examples:
 
 def conduct_views(all_: Examples) -> dict[str, Callable[[Examples], Examples]]:
     """Face, motion and both, with nothing worn and without F, as far as the study has them."""
-    had = [name for at, name in enumerate(("face", "motion")) if all_.inputs["observed"][:, at].any()]
+    had = [name for name in ("face", "motion") if all_.has(name).any()]
     return {
         " and ".join(names): methodcaller("only", *names)
         for names in (*([name] for name in had), had)
@@ -107,8 +108,11 @@ def conduct_views(all_: Examples) -> dict[str, Callable[[Examples], Examples]]:
 
 def paper_views(all_: Examples) -> dict[str, Callable[[Examples], Examples]]:
     """Those of the paper's combinations of signals that this study has."""
-    had = [name for at, name in enumerate(_SENSORS) if all_.inputs["known"][:, at].any()]
-    had += ["cp"] * bool(all_.inputs["present"][:, 4].any())
+    had = [name for name, part in _PARTS.items() if all_.has(part).any()]
+    if not set(had) - {"cp"}:
+        raise UserError(
+            "the paper's tables are of ECG, GSR and EMG, which this study lacks; leave out --tables"
+        )
     rows = [row for table in _TABLES.values() for row in table if set(row.split()) <= set(had)]
     rows += [" ".join(had), " ".join(had).removesuffix(" cp")]
     return {row: methodcaller("only", *row.split()) for row in rows if row != "cp"}
@@ -130,7 +134,7 @@ def paper_tables(
         return {key: [scores[key], scores["sd"][key]] for key in ("accuracy3", "f1", "accuracy7", "f1_7")}
 
     rows = {view: row(probabilities) for view, probabilities in seven.items()}
-    if all_.inputs["present"][:, 4].any():
+    if all_.has("risk").any():
         rows["cp"] = row(out_of_fold(all_, BASELINES["cp_alone"], split)[""])
     body = max((view for view in seven if "cp" not in view), key=len)
     whole = [view for view in (f"{body} cp", body) if view in rows]

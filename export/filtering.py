@@ -18,9 +18,7 @@ _MEMORIES_S = (1.0, 2.5, 5.0)
 def fit_weights(all_: Examples, seven: Floats, without_f: Floats | None = None) -> Weights:
     """`seven` must come from models that had not seen these people, as must their answers with F masked."""
     rated = all_.levels > 0
-    forms = [(seven, all_.inputs["present"][:, -1])] + (
-        [] if without_f is None else [(without_f, np.zeros(len(all_)))]
-    )
+    forms = [(seven, all_.has("risk"))] + ([] if without_f is None else [(without_f, np.zeros(len(all_)))])
     level3, expected = np.tile(all_.level3[rated], len(forms)), np.tile(all_.expected[rated], (len(forms), 1))
     has_f = np.concatenate([flags[rated] for _, flags in forms])
     shares, plain = class_weights(level3), Weights(levels=tuple(sorted(set(all_.levels[rated].tolist()))))
@@ -56,9 +54,7 @@ def fit_weights(all_: Examples, seven: Floats, without_f: Floats | None = None) 
 def filtered(all_: Examples, seven: Floats, weights: Weights) -> Said:
     evidence = running_evidence(all_, _rows(seven), weights.memory_s)
     return Said.of(
-        normalised(
-            log_belief(evidence, all_.expected, all_.inputs["present"][:, -1], weights), weights.levels
-        ),
+        normalised(log_belief(evidence, all_.expected, all_.has("risk"), weights), weights.levels),
         weights,
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -28,13 +29,17 @@ class Recipe:
     # Added to the context, in its usual sizes: another person's baseline would be a little different.
     jitter: float = 0.0
     least_batches: int = 1
+    filtered: bool = True  # the belief's weights are fitted too
+
+    def passes(self, windows: int) -> int:
+        return max(self.epochs, ceil(self.least_batches / ceil(windows / self.batch)))
 
 
 RECIPES = {
     "default": Recipe(
         Compact, 4, batch=128, rate=3e-3, decay=0.2, waveforms=0.5, jitter=0.4, least_batches=200
     ),
-    "pptp": Recipe(partial(PPTP, Config()), 3),
+    "pptp": Recipe(partial(PPTP, Config()), 3, filtered=False),
 }
 
 
@@ -47,8 +52,13 @@ def recipe_for(name: str, all_: Examples, epochs: int | None) -> Recipe:
 def fit(recipe: Recipe, seed: int, all_: Examples) -> Any:
     torch.manual_seed(seed)
     rng, model, train = np.random.default_rng(seed), recipe.build(), all_.labelled()
-    weights, each = class_weights(train.level3), -(-len(train) // recipe.batch)
-    epochs = max(recipe.epochs, -(-recipe.least_batches // each))
+    if "conduct" not in model.INPUTS:  # or dropouts would leave it a face that it cannot see, and no more
+        train = train.only("ecg", "gsr", "emg", "cp")
+    weights, each, epochs = (
+        class_weights(train.level3),
+        ceil(len(train) / recipe.batch),
+        recipe.passes(len(train)),
+    )
     batches = [rows for _ in range(epochs) for rows in np.array_split(rng.permutation(len(train)), each)]
     optimiser = torch.optim.AdamW(
         model.parameters(), recipe.rate, (0.9, 0.98), weight_decay=recipe.decay, fused=True

@@ -1,9 +1,11 @@
-"""Scores. Each is taken person by person, and its interval comes from drawing people, never windows."""
+"""Scores. Each is taken person by person, and its interval comes from people, never windows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import stats
+from sklearn.metrics import confusion_matrix, f1_score, recall_score, roc_auc_score
 
 from edge.events import Floats
 from edge.trust.fitting import Levels
@@ -21,17 +23,16 @@ def by_person(all_: Examples, said: Said) -> Floats:
     for person in np.unique(all_.people[all_.levels > 0]):
         mine = (all_.people == person) & (all_.levels > 0)
         true3, got3, true7, got7 = all_.level3[mine], said.level3[mine], all_.levels[mine], said.level7[mine]
-        balanced = np.mean([(got3[true3 == level] == level).mean() for level in set(true3)])
         # Each time that it turns to low, and so slows the robot, while the person's trust is not low.
         needless = np.count_nonzero((got3[1:] == 1) & (got3[:-1] != 1) & (true3[1:] != 1))
         hours = len(true3) * EVERY_S / 3600
         rows.append(
             [
                 (true3 == got3).mean(),
-                balanced,
-                _f1(true3, got3),
+                _macro(recall_score, true3, got3),
+                _macro(f1_score, true3, got3),
                 (true7 == got7).mean(),
-                _f1(true7, got7),
+                _macro(f1_score, true7, got7),
                 needless / hours,
             ]
         )
@@ -60,7 +61,7 @@ def score(all_: Examples, said: Said) -> dict[str, Any]:
 
     ends = (all_.levels > 0) & (all_.level3 != 2)
     if len(set(all_.level3[ends])) == 2:  # high against low
-        scores["auc"] = auc(
+        scores["auc"] = roc_auc_score(
             all_.level3[ends] == 3, said.beliefs[ends, 4:].sum(1) - said.beliefs[ends, :3].sum(1)
         )
 
@@ -81,19 +82,9 @@ def score(all_: Examples, said: Said) -> dict[str, Any]:
             name: np.quantile(values, [0.025, 0.975]).round(4).tolist() for name, values in drawn.items()
         },
         "sd": dict(zip(MEANS, each.std(0).round(4).tolist(), strict=True)),
-        "confusion3": _confusion(all_.level3[rated], said.level3[rated], 3),
-        "confusion7": _confusion(all_.levels[rated], said.level7[rated], 7),
+        "confusion3": confusion_matrix(all_.level3[rated], said.level3[rated], labels=range(1, 4)).tolist(),
+        "confusion7": confusion_matrix(all_.levels[rated], said.level7[rated], labels=range(1, 8)).tolist(),
     }
-
-
-def auc(true: NDArray[np.bool_], said: Floats) -> float:
-    """The chance that a true case is ranked above a false one. Ties count a half."""
-    false = np.sort(said[~true])
-    return float(
-        (false.searchsorted(said[true], "left") + false.searchsorted(said[true], "right")).mean()
-        / 2
-        / len(false)
-    )
 
 
 def gain(all_: Examples, said: Said, other: Said) -> list[float]:
@@ -104,8 +95,9 @@ def gain(all_: Examples, said: Said, other: Said) -> list[float]:
 
 
 def interval(each: Floats) -> list[float]:
-    """Of the mean over people, at 95%."""
-    return np.quantile(_draws(len(each)) @ each / len(each), [0.025, 0.975]).round(4).tolist()
+    """Of the mean over people, at 95%, by Student's t. Drawing among eight would make it too narrow."""
+    margin = stats.t.ppf(0.975, len(each) - 1) * stats.sem(each) if len(each) > 1 else 1.0
+    return [round(float(each.mean() + side * margin), 4) for side in (-1, 1)]
 
 
 def _draws(people: int) -> Levels:
@@ -113,13 +105,9 @@ def _draws(people: int) -> Levels:
     return np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), _DRAWS)
 
 
-def _f1(true: Levels, got: Levels) -> float:
+def _macro(score: Callable[..., float], true: Levels, got: Levels) -> float:
     """The mean over the classes that are present."""
-    return float(
-        np.mean(
-            [2 * np.sum((true == c) & (got == c)) / (np.sum(true == c) + np.sum(got == c)) for c in set(true)]
-        )
-    )
+    return score(true, got, labels=np.unique(true), average="macro")
 
 
 def _delays(all_: Examples, said: Said) -> tuple[Floats, Any]:
@@ -140,8 +128,3 @@ def _delays(all_: Examples, said: Said) -> tuple[Floats, Any]:
     return np.array([at[0] * EVERY_S if len(at) else np.inf for at in agreed]), people[
         [start for start, _ in changes]
     ]
-
-
-def _confusion(true: Levels, got: Levels, levels: int) -> list[list[int]]:
-    """A row for each rated level."""
-    return np.bincount((true - 1) * levels + got - 1, minlength=levels**2).reshape(levels, levels).tolist()

@@ -33,11 +33,13 @@ def train(recordings: list[Recording], out: Path, name: str, epochs: int | None,
     require_teachable(all_)
     gate.prepare()
     recipe = recipe_for(name, all_, epochs)
+    if name != "default":
+        all_ = all_.only("ecg", "gsr", "emg", "cp")
     held = folds(all_, 10 if name == "default" else 5, seed)[0]
     seen, unseen = all_.take(~held), all_.take(held)
     model = fit(recipe, seed, seen)
 
-    if name == "default":
+    if recipe.filtered:
         split = evaluate.person_folds(all_, 5, seed)
         views = {"body": methodcaller("only", "ecg", "gsr", "emg", "face", "motion")}
         seven, without_f = evaluate.out_of_fold(all_, learner(recipe, seed), split, views).values()
@@ -71,8 +73,8 @@ def train(recordings: list[Recording], out: Path, name: str, epochs: int | None,
         "inputs": [
             part
             for flags in model.INPUTS
-            for at, part in enumerate(FLAGS.get(flags, ()))
-            if seen.inputs[flags][seen.levels > 0, at].any()
+            for part in FLAGS.get(flags, ())
+            if seen.has(part)[seen.levels > 0].any()
         ],
         "belief": asdict(weights),
         "calibrated": origin == "people" and scores.get("beats_baselines", False),
@@ -80,7 +82,8 @@ def train(recordings: list[Recording], out: Path, name: str, epochs: int | None,
             "origin": origin,
             "operators": sorted(set(all_.people.tolist())),
             "held_out": sorted(set(unseen.people.tolist())),
-            "epochs": recipe.epochs,
+            "sessions": sorted({each.about.session for each in recordings} - {""}),
+            "epochs": recipe.passes(len(seen.labelled())),
             "seed": seed,
         },
         "scores": scores | {"agreement": agreement},

@@ -36,25 +36,32 @@ def find(operator: str, places: list[Path], state: Path) -> Held:
         return person in map(person_key, operators)
 
     # Hidden files too: a draft that a power cut left is still a recording.
-    for path in sorted({path for place in places for path in (place, *place.rglob("*"))}):
+    paths = sorted({path for place in places for path in (place, *place.rglob("*"))})
+    for path in paths:
         try:
             if path.suffix.lower() == mcap_reader.SUFFIX and path.is_file():
-                theirs = [file for file in (mcap_reader.corrections_of(path), path) if file.exists()]
-                held.files += theirs * among([mcap_reader.read_about(path).operator])
+                if among([mcap_reader.read_about(path).operator]):
+                    held.files += [file for file in (mcap_reader.corrections_of(path), path) if file.exists()]
             elif path.is_dir() and _is_csv_folder(path) and among([csv_folder.read_about(path).operator]):
                 for file in sorted(path.iterdir()):
                     (held.files if file.name.lower() in csv_folder.FILES else held.left).append(file)
             elif path.name == bundle.MANIFEST and (manifest := _manifest(path)):
-                held.bundles += [path.parent] * among(manifest["trained_on"]["operators"])
+                if among(manifest["trained_on"]["operators"]):
+                    held.bundles.append(path.parent)
             elif path.suffix == ".html" and (report := _report(path)) and among(report["operators"]):
-                held.files += [file for file in (path, path.with_name(report["table"])) if file.exists()]
+                held.files.append(path)
+                # A spreadsheet may have saved it in another form. A later report may have taken its name.
+                if (table := path.with_name(report["table"])).is_file() and not _in_report_table(table):
+                    held.files.append(table)
             elif (path.suffix == profile.SUFFIX and among([profile.read_profile(path).operator])) or (
                 path.suffix == ".csv" and among(_in_report_table(path))
             ):
                 held.files.append(path)
+            elif path.is_file() and among([path.name.partition(".")[0]]):
+                held.left.append(path)  # another tool's, as convert would read it
         except UserError:
             held.left.append(path)
-    held.files = list(dict.fromkeys(held.files))
+    _follow_links(held, paths)
     held.session = _in_session(operator, state)
     return held
 
@@ -75,12 +82,25 @@ def erase(held: Held, operator: str, state: Path) -> None:
             replace_file(state / SESSION, sessions.dump(paused, None))
     # A CSV folder's meta.json goes last, so that a run which is cut short can be run again.
     for path in sorted(held.files, key=lambda path: path.name.lower() == csv_folder.META):
-        if path.is_symlink():
-            path.resolve().unlink(missing_ok=True)
         path.unlink(missing_ok=True)
     for folder in {path.parent for path in held.files if path.name.lower() in csv_folder.FILES}:
         with suppress(OSError):  # it holds something else
             folder.rmdir()
+
+
+def _follow_links(held: Held, paths: list[Path]) -> None:
+    """What their links point to goes too, unless somebody else's recording has it as well."""
+    theirs = set(held.files)
+    shared = {
+        path.resolve() for path in paths if path.name.lower() in csv_folder.FILES and path not in theirs
+    }
+    targets = [path.resolve() for path in held.files if path.is_symlink()]
+    held.files = list(dict.fromkeys([*(path for path in targets if path not in shared), *held.files]))
+    held.left = [
+        path
+        for path in dict.fromkeys([*held.left, *(path for path in targets if path in shared)])
+        if path not in held.files
+    ]
 
 
 def _in_session(operator: str, state: Path) -> bool:

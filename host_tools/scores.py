@@ -2,13 +2,19 @@
 
 from typing import Any
 
-NAMES = {"cp_alone": "CP alone", "schedule_alone": "difficulty and step", "boosted_trees": "boosted trees"}
+NAMES = {
+    "cp_alone": "CP alone",
+    "schedule_alone": "difficulty and step",
+    "cp_and_schedule": "CP, difficulty, step",
+    "boosted_trees": "boosted trees",
+}
 COLUMNS = (
     "three levels",
     "balanced",
     "F1",
     "seven levels",
     "calib. error",
+    "changes seen",
     "delay, s",
     "false stops/h",
     "AUC",
@@ -19,6 +25,7 @@ _KEYS = (
     "f1",
     "accuracy7",
     "calibration_error",
+    "transitions_followed",
     "transition_delay_s",
     "false_interventions_per_hour",
     "auc",

@@ -100,7 +100,7 @@ def read(folder: Path) -> Recording:
     )
 
 
-def read_about(folder: Path) -> About:
+def read_meta(folder: Path) -> dict[str, str]:
     path = _files(folder).get(META)
     try:
         meta = json.loads(path.read_bytes()) if path else {}
@@ -108,7 +108,11 @@ def read_about(folder: Path) -> About:
         raise UserError(f"{path} is not JSON ({error}); correct it") from None
     if not isinstance(meta, dict):
         raise UserError(f'{path} must hold an object, such as {{"operator": "p01", "origin": "people"}}')
-    given = {key.strip().lower(): str(value).strip() for key, value in meta.items() if value is not None}
+    return {key.strip().lower(): str(value).strip() for key, value in meta.items() if value is not None}
+
+
+def read_about(folder: Path) -> About:
+    given, path = read_meta(folder), folder / META
     origin = given.get("origin", "proxy").lower()
     if origin not in ORIGINS:
         raise UserError(f"{path}: origin is {origin!r}; make it one of {', '.join(ORIGINS)}")

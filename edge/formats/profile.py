@@ -25,9 +25,11 @@ class Profile:
     ratings: list[str]  # a hash of each that it was fitted to
 
 
-def path_of(folder: Path, operator: str) -> Path:
-    """Not by their code, which may hold anything."""
-    return folder / (hashlib.sha256(person_key(operator).encode()).hexdigest()[:16] + SUFFIX)
+def path_of(folder: Path, operator: str, bundle: str) -> Path:
+    """Not by their code, which may hold anything. Their profile for another bundle keeps its place."""
+    first = folder / (hashlib.sha256(person_key(operator).encode()).hexdigest()[:16] + SUFFIX)
+    further = first.with_stem(f"{first.stem}-{bundle[:12]}")
+    return further if further.exists() or (first.exists() and read_profile(first).bundle != bundle) else first
 
 
 def read_profile(path: Path) -> Profile:
@@ -55,6 +57,7 @@ def profiles_in(folder: Path) -> list[Profile]:
 def write_profile(folder: Path, profile: Profile) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     replace_file(
-        path := path_of(folder, profile.operator), json.dumps({"format": FORMAT, **asdict(profile)}).encode()
+        path := path_of(folder, profile.operator, profile.bundle),
+        json.dumps({"format": FORMAT, **asdict(profile)}).encode(),
     )
     return path

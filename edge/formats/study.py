@@ -1,5 +1,6 @@
 """A study: a folder of recordings of either kind, with each session's parts joined."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,6 +11,9 @@ from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader
 from edge.formats.recording import About, Mark, Pieces, Recording, Run, Streamed, moved
 from edge.link import log
+from edge.names import person_key
+
+_OUR_SESSION = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 
 @dataclass
@@ -54,6 +58,7 @@ def read_study(folder: Path) -> tuple[list[Recording], list[Recording]]:
             f"{folder} is not a folder; name a folder of recordings, as cotrust sim cohort writes"
         )
     sessions = join_parts([read_one(path) for path in paths_in(folder)])
+    _check_people(sessions)
     counted, pilots = ([each for each in sessions if each.about.pilot == pilot] for pilot in (False, True))
     if not counted:
         held = "only pilots" if pilots else "no recordings"
@@ -61,21 +66,47 @@ def read_study(folder: Path) -> tuple[list[Recording], list[Recording]]:
     return counted, pilots
 
 
+def _check_people(sessions: list[Recording]) -> None:
+    """A folder's name stands in for its operator's. A wrong guess puts somebody on both sides of a split."""
+    guessed = [
+        each
+        for each in sessions
+        if each.about.origin == "people"
+        and each.path.is_dir()
+        and not csv_folder.read_meta(each.path).get("operator")
+    ]
+    first: dict[str, Recording] = {}
+    for each in guessed:
+        if (other := first.setdefault(person_key(each.about.operator), each)) is not each:
+            raise UserError(
+                f"{other.path} and {each.path} have one name, and may be of one person or of two; "
+                "give each its operator in meta.json"
+            )
+    if guessed:
+        log.warning("with no operator in meta.json, each of these is a person: %s", ", ".join(first))
+
+
 def join_parts(recordings: list[Recording]) -> list[Recording]:
     sessions: dict[object, dict[int, Recording]] = {}
     for recording in recordings:
-        parts = sessions.setdefault(recording.about.session or id(recording), {})
+        name = recording.about.session
+        # Ours are unique. One that somebody typed, such as 1, may be everybody's.
+        key = name if _OUR_SESSION.fullmatch(name) else (person_key(recording.about.operator), name)
+        parts = sessions.setdefault(key if name else id(recording), {})
         twin = parts.setdefault(recording.about.part, recording)
         if twin is not recording:
             # Of two copies, one may have been taken while the session was still going on.
-            short, parts[recording.about.part] = sorted(
-                (recording, twin), key=lambda one: one.path.stat().st_size
-            )
+            short, parts[recording.about.part] = sorted((recording, twin), key=_size)
             log.warning("%s is left out, as a copy of %s", short.path, parts[recording.about.part].path)
     for parts in sessions.values():
         if 0 in parts and len(parts) > 1:
             log.warning("%s is left out, as a copy of %s", parts.pop(0).path, parts[min(parts)].path)
     return [_join([parts[number] for number in sorted(parts)]) for parts in sessions.values()]
+
+
+def _size(recording: Recording) -> int:
+    path = recording.path
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
 
 
 def _join(parts: list[Recording]) -> Recording:

@@ -12,6 +12,7 @@ from edge.formats import profile
 from edge.formats.mcap_reader import SUFFIX, corrections_of, read_about
 from edge.link import log
 from edge.site import Site
+from edge.state import WITHDRAWN
 
 # Left free for the system, and for the session's own state.
 RESERVE = 50_000_000
@@ -49,6 +50,9 @@ class Store:
             for path in self._site.recordings.glob(f"*{session}-*{SUFFIX}"):
                 corrections_of(path).unlink(missing_ok=True)
                 path.unlink()
+            # For pull, which may have copied some of it already.
+            (folder := self._site.state / WITHDRAWN).mkdir(mode=0o700, exist_ok=True)
+            (folder / session).touch(0o600)
 
         self._disk.submit(job)
 

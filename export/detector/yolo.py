@@ -35,6 +35,11 @@ def _ultralytics() -> Any:
     return ultralytics
 
 
+def stock_predictor() -> Any:
+    """YOLOv5n as Ultralytics' users run it, to be timed against."""
+    return _ultralytics().YOLO("yolov5n.yaml")
+
+
 class Network(nn.Module):
     """Ours also finds each block's front face, and whether it is held. One of Ultralytics' own does not."""
 

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import f1_score, roc_auc_score
 from tqdm import tqdm
 
 from edge.events import Floats
 from edge.formats.recording import Recording, origin_of
 from export import metrics
+from export.dataset import dealt
 from export.fusion.fit import fit, predict
 from export.fusion.frames import Frames, by_phase
 from export.fusion.model import HALVES
@@ -24,10 +26,7 @@ def scored(
     recordings: list[Recording], encoder: str, folds: int, epochs: int | None, seed: int
 ) -> dict[str, Any]:
     phases, result = by_phase(recordings), {}
-    people = np.random.default_rng(seed).permutation(
-        np.unique(np.concatenate([each.people for each in phases.values()]))
-    )
-    groups = [people[at::folds] for at in range(min(folds, len(people)))]
+    groups = dealt(np.concatenate([each.people for each in phases.values()]), folds, seed)
     for phase, frames in phases.items():
         said = {name: np.zeros(len(frames)) for rows in _MODELS.values() for name in rows}
         for group in tqdm(groups, desc=phase, unit=" folds", disable=None):
@@ -42,7 +41,7 @@ def scored(
     return {
         "split": "participant",
         "origin": origin_of(recordings),
-        "people": len(people),
+        "people": sum(map(len, groups)),
         "folds": len(groups),
         "encoder": encoder,
         "phases": result,
@@ -50,7 +49,7 @@ def scored(
 
 
 def score(frames: Frames, said: Floats) -> dict[str, Any]:
-    """Accuracy is averaged over people, and its interval comes from drawing them."""
+    """Accuracy is averaged over people, and its interval is from their spread."""
     high = said > 0.5
     each = np.array(
         [(high == frames.high)[frames.people == person].mean() for person in np.unique(frames.people)]
@@ -58,6 +57,6 @@ def score(frames: Frames, said: Floats) -> dict[str, Any]:
     return {
         "accuracy": round(float(each.mean()), 4),
         "interval": metrics.interval(each),
-        "auc": round(metrics.auc(frames.high, said), 4),
-        "f1": round(2 * float((high & frames.high).sum() / max(1, high.sum() + frames.high.sum())), 4),
+        "auc": round(float(roc_auc_score(frames.high, said)), 4),
+        "f1": round(float(f1_score(frames.high, high, zero_division=0)), 4),
     }

@@ -10,6 +10,7 @@ from edge import bundle
 from edge.formats.recording import Recording, origin_of
 from edge.runtime import Model, Tensors
 from export import gate, tflite
+from export.dataset import dealt
 from export.fusion.evaluate import score
 from export.fusion.fit import EPOCHS, fit
 from export.fusion.frames import Frames, by_phase
@@ -28,10 +29,8 @@ def train(
     phases, rng, manifests = by_phase(recordings), np.random.default_rng(seed), {}
     gate.prepare()
     for phase, frames in phases.items():
-        people = rng.permutation(
-            [each for each in np.unique(frames.people) if len(set(frames.high[frames.people == each])) == 2]
-        )
-        held = np.isin(frames.people, people[: max(1, len(people) // 5)])
+        in_both = np.intersect1d(frames.people[frames.high], frames.people[~frames.high])
+        held = np.isin(frames.people, dealt(in_both, 5, seed)[-1])
         seen, unseen = frames.take(~held), frames.take(rng.permutation(np.flatnonzero(held))[:_GATE])
         model = fit(seen, encoder, HALVES, epochs, seed).to(memory_format=torch.contiguous_format)
         calibration = _inputs(seen.take(rng.permutation(len(seen))[:_CALIBRATION]))

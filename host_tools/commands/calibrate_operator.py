@@ -8,9 +8,10 @@ from edge import bundle
 from edge.errors import UserError
 from edge.formats import profile, study
 from edge.formats.recording import Recording
+from edge.link import log
 from edge.names import person_key
 from edge.site import DEFAULT_STATE
-from host_tools.operator import calibrate
+from export.profile import calibrate
 from host_tools.sites import site_if_any
 
 
@@ -37,6 +38,8 @@ def run(options: Namespace) -> None:
         if result["saved"]
         else f"Nothing was changed: {result['why']}."
     )
+    if result["trained_on"]:
+        print(f"The bundle was trained on {result['trained_on']} of the ratings, so those prove nothing.")
     if result["state"] == "calibrated":
         print("The profile is calibrated.")
     elif result["origin"] != "people":
@@ -51,7 +54,14 @@ def _theirs(places: list[Path], operator: str | None) -> list[Recording]:
     if missing := [place for place in places if not place.exists()]:
         raise UserError(f"{missing[0]} does not exist; record a shift, or name their recordings")
     paths = [path for place in places for path in (study.paths_in(place) if place.is_dir() else [place])]
-    whose = {path: person_key(study.read_about(path).operator) for path in paths}
+    whose = {}
+    for path in paths:
+        try:
+            whose[path] = person_key(study.read_about(path).operator)
+        except UserError as error:
+            if path in places:
+                raise
+            log.warning("left out: %s", error)  # one damaged file must not stop everyone's calibration
     people = sorted(set(whose.values()))
     if not people or (operator and person_key(operator) not in people):
         raise UserError("there is no recording of that operator; record a shift with ten ratings or more")
@@ -60,7 +70,7 @@ def _theirs(places: list[Path], operator: str | None) -> list[Recording]:
             f"the recordings are of {len(people)} people; pick one with --operator, as in {people[0]!r}"
         )
     wanted = person_key(operator or people[0])
-    sessions = study.join_parts([study.read_one(path) for path in paths if whose[path] == wanted])
+    sessions = study.join_parts([study.read_one(path) for path in whose if whose[path] == wanted])
     if not (counted := [session for session in sessions if not session.about.pilot]):
         raise UserError("their sessions are all pilots; record a shift with ten ratings or more")
     return counted

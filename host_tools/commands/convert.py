@@ -1,14 +1,14 @@
 """cotrust convert"""
 
+import shutil
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
-from edge.disk import replace_file
 from edge.errors import UserError
-from edge.formats.mcap_reader import SUFFIX, corrections_of
+from edge.formats.mcap_reader import SUFFIX, Stored, corrections_of
 from edge.link import log
 from host_tools.folders import new_file, new_folder
 from host_tools.formats.channels import Choices
@@ -36,8 +36,10 @@ def run(options: Namespace) -> None:
                     write_mcap(
                         recording, path := draft if one_file else draft / f"{name}{SUFFIX}", bar.update
                     )
-                    if (sheet := corrections_of(recording.path)).is_file():
-                        replace_file(corrections_of(out if one_file else path), sheet.read_bytes())
+                    # Any other is written with its corrections in it.
+                    if isinstance(recording, Stored) and (sheet := corrections_of(recording.path)).is_file():
+                        with new_file(corrections_of(out if one_file else path)) as copy:
+                            shutil.copyfile(sheet, copy)
                 else:
                     (folder := draft / name if len(recordings) > 1 else draft).mkdir(exist_ok=True)
                     write_folder(recording, folder, bar.update)

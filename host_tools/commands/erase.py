@@ -46,7 +46,7 @@ def run(options: Namespace) -> None:
         print(f"trained or scored on them, so train it again and delete it: {path}")
     for path in held.left:
         print(f"may be theirs, and was left for you to look at: {path}")
-    if not (held.files or held.session or held.bundles):
+    if not (held.files or held.session or held.bundles or held.left):
         print("Nothing is held on that operator here.")
     print(
         f"Searched {', '.join(map(str, places)) or 'nothing'}. "

@@ -11,11 +11,12 @@ from edge.formats.recording import origin_of
 from edge.formats.study import read_study
 from edge.link import log
 from edge.names import person_key
-from edge.trust.belief import normalised
+from edge.trust.belief import Weights, normalised
 from edge.trust.estimator import weights_of
 from export import evaluate
 from export.beliefs import Said, run_bundle
 from export.dataset import Examples, examples, require_teachable
+from export.filtering import filtered
 from host_tools import scores
 from host_tools.folders import new_file
 from host_tools.report.build import write_scores
@@ -88,7 +89,9 @@ def _trained(all_: Examples, split: evaluate.Folds, options: Namespace) -> dict[
         all_, learn, split, halves | (evaluate.paper_views(all_) if options.tables else {})
     )
     models = {
-        name: evaluate.through_filter(all_, seven[""], split),
+        name: evaluate.through_filter(all_, seven[""], split)
+        if recipe.filtered
+        else filtered(all_, seven[""], Weights()),
         f"{name}, unfiltered": Said.of(seven[""]),
         **{view: Said.of(seven.pop(view)) for view in halves},
     }

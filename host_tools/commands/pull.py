@@ -17,9 +17,11 @@ def run(options: Namespace) -> None:
         for file in pull(channel, options.folder):
             results[file["result"]] += 1
             if options.json or file["result"] != "same":
-                tqdm.write(json.dumps(file) if options.json else f"{file['result']:8} {file['file']}")
+                tqdm.write(json.dumps(file) if options.json else f"{file['result']:9} {file['file']}")
     if not options.json:
         print(f"{results['new']} new, {results['longer']} longer, {results['same']} already here.")
+        if results["withdrawn"]:
+            print(f"{results['withdrawn']} were withdrawn on the Pi, and so are deleted here too.")
     if results["conflict"]:
         raise UserError(
             f"{results['conflict']} files here differ from the Pi's; move them away, and run this again"

@@ -26,9 +26,8 @@ def read(path: Path, robot: tuple[float, float] | None) -> Recording:
         if robot
         else ["the robot is taken to stand 1 m ahead of MVN's origin; --robot X Y says where it is"]
     )
-    notes += ["it lacks velocities or accelerations, which the published model needs"] * (
-        not first.magnitudes
-    )
+    if not first.magnitudes:
+        notes.append("it lacks velocities or accelerations, which the published model needs")
     return Recording(
         path,
         [],

@@ -18,6 +18,7 @@ from edge import bundle, control
 from edge.disk import create_private, rename, replace_file
 from edge.errors import UserError
 from edge.formats import profile
+from edge.names import person_key
 from edge.person import networks
 from edge.site import Site
 from host_tools.remote.ssh import Channel
@@ -95,7 +96,7 @@ def _switch(site: Site, kind: str, name: str) -> dict[str, Any]:
                 shutil.rmtree(folder)
 
     digest = bundle.load(kind, site.bundle(kind)).digest
-    status = control.ask(site.state, lend="camera" * (kind == "detector"), briefly=True)
+    status = control.ask(site.state, lend="camera" if kind == "detector" else "", briefly=True)
     deadline = time.monotonic() + _TAKEN_S
     while status and kind == "trust" and status["bundle"] != digest:
         if time.monotonic() > deadline:
@@ -103,7 +104,8 @@ def _switch(site: Site, kind: str, name: str) -> dict[str, Any]:
         time.sleep(0.2)
         status = control.ask(site.state)
     profiles = profile.profiles_in(site.state / profile.FOLDER) if kind == "trust" else []
-    stale = sum(each.bundle != digest for each in profiles)
+    fitted = {person_key(each.operator) for each in profiles if each.bundle == digest}
+    stale = len({person_key(each.operator) for each in profiles} - fitted)
     return {
         "kind": kind,
         "bundle": digest,

@@ -12,8 +12,9 @@ from tqdm import tqdm
 
 from edge.disk import rename, replace_file, sync
 from edge.errors import UserError
-from edge.formats.mcap_reader import SUFFIX
+from edge.formats.mcap_reader import SUFFIX, corrections_of
 from edge.site import Site
+from edge.state import WITHDRAWN
 from host_tools.remote.ssh import Channel
 
 _SUMS = "checksums.json"
@@ -21,19 +22,20 @@ _PIECE = 1 << 20
 
 
 def offer(site: Site, channel: Channel) -> None:
-    """On the Pi: list the recordings. Their hashes are kept, since an SD card reads slowly."""
+    """On the Pi: list recordings and their corrections. Hashes are kept, since an SD card reads slowly."""
     known: dict[str, str] = {}
     with suppress(FileNotFoundError, ValueError):
         known = json.loads((site.state / _SUMS).read_bytes())
     files, sums = [], {}
-    for path in sorted(site.recordings.glob(f"[!.]*{SUFFIX}")):
+    recordings = sorted(site.recordings.glob(f"[!.]*{SUFFIX}"))
+    for path in [*recordings, *filter(Path.is_file, map(corrections_of, recordings))]:
         about = path.stat()
         key = f"{about.st_ino} {about.st_size} {about.st_mtime_ns}"
         sums[key] = known.get(key) or _digest(path, about.st_size)
         files.append({"name": path.name, "size": about.st_size, "sha256": sums[key]})
     with suppress(OSError):  # a full disk is just when they have to come off
         replace_file(site.state / _SUMS, json.dumps(sums).encode())
-    channel.say(files=files)
+    channel.say(files=files, withdrawn=[path.name for path in (site.state / WITHDRAWN).glob("*")])
 
 
 def send(site: Site, channel: Channel, name: str, start: int, size: int) -> None:
@@ -45,10 +47,16 @@ def send(site: Site, channel: Channel, name: str, start: int, size: int) -> None
 
 
 def pull(channel: Channel, folder: Path) -> Iterator[dict[str, Any]]:
-    """Says of each recording whether it is `new`, `longer`, the `same` or in `conflict`."""
+    """Says of each recording whether it is `new`, `longer`, the `same`, in `conflict` or `withdrawn`."""
     channel.say(do="offer")
-    files = channel.hear()["files"]
+    offered = channel.hear()
+    files, withdrawn = offered["files"], set(offered.get("withdrawn", ()))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for path in sorted(folder.glob(f"*{SUFFIX}")):
+        if path.stem.removeprefix(".").rpartition("-")[0] in withdrawn:
+            corrections_of(path).unlink(missing_ok=True)
+            path.unlink()
+            yield {"file": str(path), "result": "withdrawn", "bytes": 0, "fetched": 0}
     with tqdm(
         total=sum(file["size"] for file in files), unit="B", unit_scale=True, disable=None, leave=False
     ) as progress:

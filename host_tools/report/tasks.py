@@ -13,9 +13,8 @@ from edge.tower.risk import COLLAPSED, skew
 from edge.tower.tasks import Tasks
 from edge.tower.tracker import Tower
 from edge.trust.levels import level3_of, level7_of
-from edge.windows import STEP_S
+from edge.windows import MEASURE_EVERY, STEP_S
 
-_STRIDE = 9
 _SAME_MOMENT_S = 1e-3
 
 
@@ -72,7 +71,7 @@ def tasks_of(recording: Recording) -> list[Task]:
     for task in tasks:
         task.end = max([task.end, task.start + 1, *(rating.t for rating in task.ratings)])
     for number, (t, line) in enumerate(recording.estimates()):
-        if number % _STRIDE == 0 and (at := bisect_right(starts, t) - 1) >= 0 and t <= tasks[at].end:
+        if number % MEASURE_EVERY == 0 and (at := bisect_right(starts, t) - 1) >= 0 and t <= tasks[at].end:
             tasks[at].estimates.append((t, json.loads(line)["level7"]))
     return [task for task in tasks if task.ratings or task.workload]
 
@@ -132,15 +131,16 @@ def quality(recording: Recording) -> dict[str, object]:
     """Over the tasks and the minute after each, by the Pi's own masking."""
     phased = any(isinstance(mark, Phase) for mark in recording.marks)
     counted, usable, good = 0, 0, Counter[str]()
-    for _, window in recording.windows(_STRIDE):
+    for _, window in recording.windows(MEASURE_EVERY):
         if window.phase in ("task", "post") or not phased:
             counted += 1
-            usable += bool(window.signals)
+            usable += bool(window.sensors)
             good.update([*window.sensors, *(["tower"] if window.risk else [])])
     had = {kind_of(role) for role in recording.inputs} | ({"tower"} if recording.has_blocks else set())
+    had |= good.keys()  # beats stand in for ECG
     return {
-        "minutes": round(counted * _STRIDE * STEP_S / 60, 1),
-        "usable_minutes": round(usable * _STRIDE * STEP_S / 60, 1),
+        "minutes": round(counted * MEASURE_EVERY * STEP_S / 60, 1),
+        "usable_minutes": round(usable * MEASURE_EVERY * STEP_S / 60, 1),
         **{
             name: round(good[name] / counted, 3) if counted and name in had else None
             for name in ("ecg", "gsr", "emg", "tower")

@@ -278,6 +278,7 @@ def test_withdrawing_deletes_the_session(rig):
         rig.run(service, 1)
         act(service, "withdraw")
     assert [mcap_reader.read_about(path).operator for path in files(rig)] == ["stays"]
+    assert len(list((rig.site.state / "withdrawn").iterdir())) == 1
 
 
 def test_pilots_are_left_out_even_if_marked_late(rig):

@@ -45,9 +45,9 @@ def test_a_shift_follows_trust_with_the_profile_and_replays_exactly(rig, trust):
 
 
 def test_a_profile_of_another_bundle_is_not_loaded(rig):
-    write_profile(rig.site.state / "profiles", Profile("Ana", "other", TRUSTING, True, {}, []))
+    write_profile(rig.site.state / "profiles", Profile("Ben", "other", TRUSTING, True, {}, []))
     with rig.service(study=PLAN, simulated="devices") as service:
-        assert start_shift(rig, service).state == "provisional"
+        assert start_shift(rig, service, "Ben").state == "provisional"
 
 
 @pytest.mark.parametrize(("off_s", "state"), [(290, "calibrated"), (301, "provisional")])

@@ -2,16 +2,18 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from edge import bundle
+from edge.formats.profile import Profile, profiles_in, write_profile
 from edge.formats.study import read_study
 from edge.trust import fitting
 from edge.trust.belief import TILT, normalised
-from export import evaluate, metrics
+from export import evaluate, metrics, profile
 from export.beliefs import Said
 from export.dataset import EVERY_S, Examples, examples
 from tests.support import ROOT, json_lines, refusal, write_session
@@ -185,3 +187,37 @@ def test_calibrate_says_what_to_collect(cohort, tmp_path):
     assert "pick one with --operator" in refusal("calibrate", "operator", cohort, "--out", tmp_path)
     unrested = write_session(tmp_path / "a", ratings="t,score\n5,2\n")
     assert "record a rest" in refusal("calibrate", "operator", unrested, "--out", tmp_path)
+
+
+def test_knowing_a_persons_bias_does_not_pass_for_reading_their_body(trust):
+    passed = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        place = rng.uniform(1, 5, 60)
+        expected = normalised(-0.5 * (np.arange(1, 8) - place[:, None]) ** 2)
+        levels = np.round(place + 2 + rng.normal(0, 0.5, 60)).clip(1, 7).astype(int)
+        noise, unseen = rng.normal(size=(60, 32)), np.ones(60, bool)
+        rated = profile.Rated(levels, np.log(expected + 1e-4), noise, expected, [], unseen)
+        passed += profile._ratings_needed(profile._errors(rated, trust, None), unseen) == 0
+    assert passed <= 1
+
+
+def test_ratings_that_the_bundle_was_trained_on_prove_nothing(cohort, trust, tmp_path):
+    theirs = read_study(min(cohort.iterdir()))[0]
+    theirs[0].about.session, trained = "s", {"operators": [theirs[0].about.operator], "held_out": []}
+    seen, unseen = (
+        profile.calibrate(theirs, replace(trust, manifest=trust.manifest | {"trained_on": own}), tmp_path)
+        for own in (trained | {"sessions": ["s"]}, trained | {"sessions": ["another"]})
+    )
+    assert (seen["trained_on"], seen["more_ratings"], unseen["trained_on"]) == (seen["ratings"], 10, 0)
+
+
+def test_a_profile_for_another_bundle_replaces_none(tmp_path):
+    for digest, head in (("a", 1.0), ("b", 2.0), ("a", 3.0), ("b", 4.0)):
+        write_profile(tmp_path, Profile("Ana", digest, [head], False, {}, []))
+    assert sorted((each.bundle, *each.head) for each in profiles_in(tmp_path)) == [("a", 3), ("b", 4)]
+
+
+def test_the_interval_over_eight_people_errs_no_more_than_it_says():
+    gains = np.random.default_rng(0).normal(size=(1000, 8))
+    assert np.mean([metrics.interval(row)[0] > 0 for row in gains]) < 0.035

@@ -139,7 +139,9 @@ def test_with_the_service_up_gsr_is_calibrated_and_doctor_names_each_cure(tmp_pa
             closing(Probe(str(tmp_path / "board"))) as probe,
         ):
             rows = probe.rows(0.5)
-        assert units.convert(probe.stream, rows[-20:])[:, 1].mean() == pytest.approx(4, abs=0.06)  # the ADC is bent by as much
+        assert units.convert(probe.stream, rows[-20:])[:, 1].mean() == pytest.approx(
+            4, abs=0.06
+        )  # the ADC is bent by as much
 
 
 def test_a_service_on_trial_gives_the_cabinet_nothing_to_go_by(rig):

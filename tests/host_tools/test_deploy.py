@@ -118,6 +118,15 @@ def test_pull_resumes_checks_and_overwrites_nothing(pi, tmp_path):
     assert "1 files here differ" in refusal("pull", "pi", tmp_path)
     assert (tmp_path / "b.mcap").read_bytes() == b"mine"
 
+    (tmp_path / "b.mcap").unlink()
+    grow("s-1.mcap", 100)
+    grow("s-1.blocks.csv", 10)
+    assert pull()["s-1.blocks.csv"] == ("new", 10)
+    withdraw = "cd /var/lib/cotrust; rm recordings/s-1.*; mkdir withdrawn; touch withdrawn/s"
+    pi.run(f"sudo -u cotrust sh -c '{withdraw}'")
+    assert pull()["s-1.mcap"] == ("withdrawn", 0)
+    assert not list(tmp_path.glob("s-1.*"))
+
 
 def test_push_is_taken_while_running_and_has_a_way_back(pi, tmp_path, trust):
     assert "was ever pushed" in refusal("push", "pi", "--back")

@@ -11,6 +11,7 @@ from statsmodels.stats.oneway import anova_oneway
 
 from edge import bundle
 from edge.formats.profile import Profile, write_profile
+from edge.formats.study import read_study
 from host_tools.report import anova
 from tests.rig import begin
 from tests.support import cotrust, json_lines, refusal, write_session
@@ -145,3 +146,25 @@ def test_erase_takes_all_of_one_person_and_nothing_else(rig, tmp_path):
     ]
     assert list(rig.site.recordings.iterdir()) == []
     assert "p1" not in (rig.site.state / "session.json").read_text()
+
+
+def test_erase_leaves_what_is_shared_and_names_other_tools_files(tmp_path):
+    for name in ("p1", "p2"):
+        (write_session(tmp_path / name) / "phases.csv").symlink_to(tmp_path / "shared.txt")
+    (tmp_path / "p1/beats.csv").symlink_to(tmp_path / "own.txt")
+    for name in ("shared.txt", "own.txt", "P1.edf"):
+        (tmp_path / name).touch()
+    (done,) = json_lines("erase", "p1", tmp_path, "--json", "--yes")
+    assert done["left"] == [str(tmp_path / "P1.edf"), str(tmp_path / "shared.txt")]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["P1.edf", "p2", "shared.txt"]
+
+
+def test_a_study_tells_people_apart_or_says_that_it_cannot(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        meta = write_session(tmp_path / name / "day1") / "meta.json"
+        meta.write_text(json.dumps({"origin": "people", "session": 1, "operator": name}))
+    assert [each.about.operator for each in read_study(tmp_path)[0]] == ["a", "b"]
+    for meta in tmp_path.glob("*/*/meta.json"):
+        meta.write_text('{"origin": "people"}')
+    assert "may be of one person or of two" in refusal("report", tmp_path)
