@@ -9,6 +9,7 @@ from edge.windows import Windower
 
 class Pipeline:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
+        self.start = settings.t  # which an estimate's time counts from
         self.windower = Windower(settings)
         self.estimator = Estimator(settings, bundle)
 

@@ -22,7 +22,7 @@ _RREG = const(0x20)
 _WREG = const(0x40)
 
 _ID = const(0x00)
-# Each with what it needs in place of the set-up below. The second has no respiration, and wants RESP_FREQ set.
+# Each with what it needs in place of the set-up below. The second has no respiration, and wants RESP_FREQ.
 _IDS: "dict[int, dict[int, int]]" = {0x73: {}, 0x53: {0x0A: 0x07}}
 
 # Address, value, and the bits that read back as written.

@@ -375,7 +375,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="just this",
     )
     bench.add_argument(
-        "--seconds", type=_between(5, 1e5), default=60.0, metavar="N", help="of live running (60)"
+        "--seconds", type=_between(5, 1e5), default=30.0, metavar="N", help="of each live run (30)"
     )
     bench.add_argument("--hours", type=_between(0.1, 100), default=8.0, metavar="N", help="of the shift (8)")
     return parser

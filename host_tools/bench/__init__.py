@@ -4,14 +4,21 @@ from collections.abc import Iterator
 
 Rows = Iterator[tuple[str, float, str]]
 
-# Each benchmark's module. Only the quick ones run unasked: the others take minutes, or need real data.
-QUICK = {
+# Each benchmark's module. These run unasked.
+USUAL = {
     "live": "live",
+    "latency": "latency",
+    "modbus": "live",
     "dashboard": "live",
+    "stages": "stages",
     "replay": "files",
+    "commands": "commands",
+    "devices": "devices",
     "links": "links",
 }
-BENCHMARKS = QUICK | {
+# The others take long, or need much room, a clone, or real data.
+BENCHMARKS = USUAL | {
+    "study": "commands",
     "model": "models",
     "convert": "files",
     "crash": "crash",

@@ -17,7 +17,7 @@ from edge.formats import mcap_reader
 from edge.service import Service
 from edge.site import read_site
 from host_tools.bench import Rows
-from host_tools.bench.live import open_session
+from host_tools.bench.latency import open_session
 from host_tools.cell.plan import Plan
 from host_tools.cell.process import running_cell
 

@@ -1,27 +1,41 @@
-"""Commands over files, short and long, each run as a user would run it."""
+"""Replay and conversion of files, short and long, each run as a user would run it."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from itertools import islice
 from pathlib import Path
 
-import numpy as np
+from host_tools.bench import Rows, inputs
+from host_tools.bench.timing import COTRUST, RIVAL, beside, cost_of, installed, row
 
-from edge.errors import UserError
-from edge.formats import csv_folder
-from edge.signals.track import SHAPES
-from host_tools.bench import Rows
-from host_tools.sim.body import Body
+# A session takes about a quarter of an hour.
+MINUTES = (3, 150)
 
 
 def replay() -> Rows:
-    for minutes in (3, 30):
-        with tempfile.TemporaryDirectory() as scratch:
-            seconds, _ = _timed("replay", _signals(Path(scratch), minutes))
-        yield f"{minutes} minutes of CSV", 60 * minutes / seconds, "times real time"
+    forms = {"a CSV folder": (inputs.write_csv, "a"), "a live recording": (inputs.write_live, "a.mcap")}
+    if installed("pyedflib"):
+        forms["EDF"] = inputs.write_edf, "a.edf"
+    for name, (write, file) in forms.items():
+        for minutes in MINUTES:
+            with tempfile.TemporaryDirectory() as scratch:
+                path, what = write(Path(scratch, file), minutes), f"{minutes} minutes, {name}"
+                cost = cost_of([*COTRUST, "replay", path])
+                yield what, 60 * minutes / cost.seconds, f"times real time, in {cost.mb:.0f} MB"
+                yield row(f"{what}: info", info := cost_of([*COTRUST, "info", path]))
+                out = Path(scratch, "b" if path.suffix == ".mcap" else "b.mcap")
+                yield row(f"{what}: convert", converted := cost_of([*COTRUST, "convert", path, "--out", out]))
+                if not path.is_dir():
+                    continue
+                yield row(f"{what}: beats", beats := cost_of([*COTRUST, "replay", path, "--topic", "beats"]))
+                if installed("pandas", "neurokit2"):
+                    for job, rival, ours, arguments in (
+                        ("info", "pandas", info, ["read", path]),
+                        ("convert", "pandas and mcap", converted, ["convert", path, Path(scratch, "c.mcap")]),
+                        ("beats", "NeuroKit2", beats, ["beats", path]),
+                    ):
+                        theirs = cost_of([*RIVAL, *arguments])
+                        yield beside(
+                            f"{what}: {job}", rival, theirs.seconds, ours.seconds, f"s, in {theirs.mb:.0f} MB"
+                        )
 
 
 def convert() -> Rows:
@@ -29,42 +43,13 @@ def convert() -> Rows:
     taken = {}
     for hours in (1, 10):
         with tempfile.TemporaryDirectory() as scratch:
-            source, middle = _signals(Path(scratch), 60 * hours), Path(scratch, "middle.mcap")
-            for way, arguments in (
-                ("CSV to MCAP", (source, middle)),
-                ("MCAP to CSV", (middle, Path(scratch, "back"))),
-            ):
-                taken[way, hours], peak = _timed("convert", arguments[0], "--out", arguments[1])
-                yield f"{way}, {hours} h", taken[way, hours], "s"
-                yield f"{way}, {hours} h, peak memory", peak, "MB"
+            source, middle = inputs.write_csv(Path(scratch, "a"), 60 * hours), Path(scratch, "middle.mcap")
+            for way, (path, out) in {
+                "CSV to MCAP": (source, middle),
+                "MCAP to CSV": (middle, Path(scratch, "back")),
+            }.items():
+                yield row(f"{way}, {hours} h", cost := cost_of([*COTRUST, "convert", path, "--out", out]))
+                taken[way, hours] = cost.seconds
                 if hours > 1:
                     yield f"{way}, {hours} h against 1 h", taken[way, hours] / taken[way, 1], "times as long"
             yield f"converted recording, {hours} h", middle.stat().st_size / hours / 1e6, "MB an hour"
-
-
-def _signals(scratch: Path, minutes: int) -> Path:
-    """A CSV folder with a simulated person's ECG, GSR and EMG."""
-    (folder := scratch / "signals").mkdir()
-    body, rate = Body((0,), lambda _: 4.0), SHAPES["emg_left"][0]
-    for kind, channels in (
-        ("ecg", [body.ecg(125)]),
-        ("gsr", [body.gsr(125)]),
-        ("emg", [body.emg(rate, 0), body.emg(rate, 1)]),
-    ):
-        pieces = islice(zip(*channels, strict=True), 30 * minutes)
-        csv_folder.write_signal(
-            folder, kind, (np.column_stack([row[0][0], *(v for _, v in row)]) for row in pieces)
-        )
-    return folder
-
-
-def _timed(*arguments: object) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "host_tools.cli", *map(str, arguments)], stdout=subprocess.DEVNULL
-    ) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise UserError(f"cotrust {arguments[0]} failed; see above")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6

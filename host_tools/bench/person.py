@@ -12,7 +12,9 @@ from edge.errors import UserError
 from edge.service import Service
 from edge.site import DEFAULT_STATE, PERSON_MODELS, PersonSite, read_site
 from host_tools.bench import Rows
-from host_tools.bench.live import WARM_UP_S, cpu_s, memory_mb, processes, run_for
+from host_tools.bench.latency import delays_of, open_session, run_for
+from host_tools.bench.live import WARM_UP_S
+from host_tools.bench.usage import cpu_s, memory_mb
 from host_tools.cell.plan import Plan
 from host_tools.cell.process import running_cell
 from host_tools.sites import site_if_any
@@ -34,21 +36,23 @@ def person(seconds: float) -> Rows:
         portrait().save(Path(folder, "portrait.png"))
         for name, camera in (("without", None), ("with", PersonSite(Path(folder), face=True, models=models))):
             with (
-                running_cell(Plan()) as cell,
+                running_cell(Plan(timed=True)) as cell,
                 Service(replace(read_site(cell.site), person_camera=camera)) as service,
             ):
-                for action in ("open", "consent"):
-                    service.desk.act(action, {"turn": service.desk.turn, "operator": "bench", "face": True})
+                open_session(service, face=True)
                 run_for(service, 2 * WARM_UP_S)
                 if camera and not {"face", "motion"} <= set(service.pipeline.estimator.latest.sensors):
                     raise UserError("the face and the body were not followed; try on a less busy machine")
-                before = sum(cpu_s(service).values())
-                delays, _ = run_for(service, seconds)
-                memory = sum(memory_mb(pid, "VmHWM") for pid in processes(service).values())
-                spent.append((sum(cpu_s(service).values()) - before, memory))
-                cell.report()
-                report = cell.report(wait=1)
-                yield f"last sample to register, p99, {name}", 1000 * float(np.quantile(delays, 0.99)), "ms"
+                before = sum(cpu_s().values())
+                steps = run_for(service, seconds)
+                memory = sum(memory_mb("VmHWM").values())
+                spent.append((sum(cpu_s().values()) - before, memory))
+                delays, report = delays_of(steps, cell)[0], cell.report()
+                yield (
+                    f"last sample's arrival to the register, p99, {name}",
+                    1000 * float(np.quantile(delays, 0.99)),
+                    "ms",
+                )
                 yield f"cabinet polls missed, {name}", report.missed, f"of {report.answered + report.missed}"
     cpu, memory = np.diff(spent, axis=0)[0]
     yield "face and pose at 5 Hz add", 100 * cpu / seconds, "% of a core"

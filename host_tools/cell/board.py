@@ -21,10 +21,12 @@ import numpy as np
 
 import firmware
 from edge.errors import UserError
+from firmware import wire
 from host_tools.cell.pico import skin
 from host_tools.cell.pico.board import BOOTLOADER, RESET
 from host_tools.cell.plan import Plan
 from host_tools.cell.script import Script
+from host_tools.cell.sent import Sent
 from host_tools.cell.terminal import Terminal
 
 CLOCK_ERROR = 0.01
@@ -42,6 +44,7 @@ class VirtualBoard:
         """`start` is the cell's time zero on the monotonic clock. With None, time passes only in `turn`."""
         self.on_pulse: Callable[[float], None] = lambda _: None
         self.conversions: list[tuple[float, int]] = []  # time in µs and counts, where time is stepped
+        self.on_sent: Callable[[Sent], None] = lambda _: None
         self.number = 0  # as in ttyACM0
         self.wiring: dict[str, int] = {}  # where it is not the reference's
         self.flash = Path(tempfile.mkdtemp(prefix="cotrust-pico-"))
@@ -49,6 +52,7 @@ class VirtualBoard:
         self._program = (
             os.path.abspath(shutil.which(plan.micropython) or plan.micropython) if plan.micropython else ""
         )
+        self._timed = plan.timed
         self._lock = threading.RLock()
         self._state: dict[str, Any] = {"faults": [], "module": {}}
         self._process: subprocess.Popen[bytes] | None = None
@@ -121,7 +125,12 @@ class VirtualBoard:
         # Signals are made once and in order, so after a reset it goes on with the last piece.
         self._next = max(self._piece[0], int(self._now() * skin.RATE) // _PIECE)
         job = {"port": self._port.far, "feed": feed, "orders": orders, "reports": reports}
-        rest = {"first": self._next * _PIECE, "flash": str(self.flash), "wiring": self.wiring}
+        rest = {
+            "first": self._next * _PIECE,
+            "flash": str(self.flash),
+            "wiring": self.wiring,
+            "timed": self._timed,
+        }
         times = {
             "start": self._start and round(self._start * 1e6),
             "now": round(self._now() * 1e6),
@@ -178,10 +187,19 @@ class VirtualBoard:
                 return
             *lines, self._unread = (self._unread + data).split(b"\n")
             for report in map(json.loads, lines):
-                if "pulse" not in report:
+                if "conversions" in report:
                     self.conversions += report["conversions"]
                     return
-                self.on_pulse(report["pulse"] / 1e6)
+                if "pulse" in report:
+                    self.on_pulse(report["pulse"] / 1e6)
+                else:
+                    self._wrote(**report)
+
+    def _wrote(self, wrote: int, converted: float, end: list[int]) -> None:
+        for kind, counter, _, _ in wire.Decoder().feed(bytes(end)):
+            if kind == wire.SAMPLE and self._start:
+                period = 1 / 125 / (1 + CLOCK_ERROR)
+                self.on_sent(Sent("board", wrote / 1e6, counter, self._start + converted / 1e6, period))
 
     def _ended(self, code: int) -> None:
         if code == RESET:

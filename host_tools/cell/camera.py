@@ -32,6 +32,7 @@ class _Camera:
 
     def __init__(self, script: Script, now: Callable[[], float]) -> None:
         self.faults: set[str] = set()
+        self.restless = False
         self._script, self._now = script, now
         self._scene = Scene(VIEW, np.random.default_rng(ROOM))
         self._frames = 0
@@ -48,7 +49,7 @@ class _Camera:
                 blocks,
                 np.asarray(self._scene.draw(self._scene.stacked(list(blocks)))[0]).clip(0, 250),
             )
-        return Image.fromarray(self._drawn[1] + self._noise[take])
+        return Image.fromarray(np.roll(self._drawn[1], 50 * take * self.restless, (0, 1)) + self._noise[take])
 
 
 class FileCamera(_Camera):

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -16,6 +17,7 @@ from host_tools.cell.faults import injected
 from host_tools.cell.line import Line
 from host_tools.cell.plan import Plan
 from host_tools.cell.script import Script
+from host_tools.cell.sent import Sent
 from host_tools.cell.terminal import Terminal
 from host_tools.cell.trigno import VirtualTrigno
 from host_tools.cell.xsens import VirtualXsens
@@ -64,6 +66,7 @@ class Cell:
         self.cabinet: VirtualCabinet | None = None
         self.trigno: VirtualTrigno | None = None
         self.xsens: VirtualXsens | None = None
+        self.sent: deque[Sent] = deque()  # if the plan is timed
         start = time.monotonic()
         self.now = now or (lambda: time.monotonic() - start)
         self._stop = threading.Event()
@@ -78,14 +81,18 @@ class Cell:
             self.board = stack.enter_context(
                 closing(VirtualBoard(folder, script, plan, self.now, None if now else start))
             )
+            self.board.on_sent = self.sent.append
             self.camera = (
                 PiCamera(script, self.now) if now else FileCamera(folder / "camera.jpg", script, self.now)
             )
+            self.camera.restless = plan.restless
             stack.callback(self.camera.close)
             if "emg_left" in script.taps:
                 muscles = partial(script.signals, ("emg_left", "emg_right"))
                 self.trigno = stack.enter_context(closing(VirtualTrigno(muscles, self.now)))
                 self.board.on_pulse = self.trigno.trigger
+                if plan.timed:
+                    self.trigno.on_sent = self.sent.append
             if plan.conduct:
                 self.xsens = stack.enter_context(closing(VirtualXsens(script, self.now, plan.seed)))
             if plan.poll:

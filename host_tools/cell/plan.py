@@ -19,6 +19,8 @@ class Plan:
     blank: bool = False  # the board is new, and in its boot loader
     faults: tuple[str, ...] = ()  # injected in turn
     conduct: bool = False  # a suit too, on a person who answers the robot
+    restless: bool = False  # the camera never holds still, so the detector never rests
+    timed: bool = False  # the devices say when they send each sample
 
     @classmethod
     def of(cls, options: Namespace, poll: bool) -> "Plan":

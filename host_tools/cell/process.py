@@ -11,6 +11,7 @@ from pathlib import Path
 
 from edge.errors import UserError
 from host_tools.cell.plan import Plan
+from host_tools.cell.sent import Sent
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,13 @@ class Report:
     answered: int = 0
     missed: int = 0
     registers: tuple[int, ...] = ()  # as the virtual cabinet last read them
+    sent: tuple[Sent, ...] = ()  # since the report before
 
 
 class RunningCell:
     def __init__(self, site: Path, pipe: "Connection[object, object]") -> None:
         self.site = site
+        self.sent: list[Sent] = []
         self._pipe = pipe
         self._report = Report(ended=False)
 
@@ -38,6 +41,7 @@ class RunningCell:
                 raise news
             assert isinstance(news, Report)
             self._report = news
+            self.sent += news.sent
         return self._report
 
 
@@ -68,10 +72,11 @@ def _host(folder: Path, plan: Plan, pipe: "Connection[object, object]") -> None:
                 while True:
                     cell.check()
                     ended, cabinet = cell.now() > cell.script.end, cell.cabinet
+                    sent = tuple(cell.sent.popleft() for _ in range(len(cell.sent)))
                     pipe.send(
-                        Report(ended, cabinet.answered, cabinet.missed, cabinet.registers)
+                        Report(ended, cabinet.answered, cabinet.missed, cabinet.registers, sent)
                         if cabinet
-                        else Report(ended)
+                        else Report(ended, sent=sent)
                     )
                     if pipe.poll(0.1):
                         return

@@ -15,6 +15,7 @@ from contextlib import suppress
 import numpy as np
 
 from edge.events import Floats
+from host_tools.cell.sent import Sent
 
 FRAME_S = 0.0135
 _RANGE_MV = 5.5
@@ -38,6 +39,8 @@ class VirtualTrigno:
         self.idle: set[int] = set()  # slots whose sensors are paired, and in their cradle
         self.faults: set[str] = set()
         self.on_rows: Callable[[Floats, Floats], None] = lambda times, volts: None
+        self.on_sent: Callable[[Sent], None] = lambda _: None
+        self._counter = 0
         self._delay, self._armed = delay, False
         self._muscles, self._now = muscles, now
         self._columns = columns or {1: 0, 2: 1}
@@ -129,7 +132,7 @@ class VirtualTrigno:
                 return "CANNOT COMPLETE"
             free = command == "START" and self._settings["TRIGGER START"] == "OFF"
             self._next_frame = self._now() + self._frame_s + self._delay if free else None
-            self._armed, self._held = command == "START" and not free, b""
+            self._armed, self._held, self._counter = command == "START" and not free, b"", 0
             return "OK"
         if command == "MASTER":
             self._master = link
@@ -165,7 +168,10 @@ class VirtualTrigno:
         # TCP cuts anywhere: here, somewhere in the last row, whose rest goes with the next frame.
         data = self._held + rows.tobytes()
         cut = len(data) - self._random.randrange(64)
-        self._held = data[cut:]
+        self._held, self._counter = data[cut:], self._counter + count
+        lacking, now = bool(self._held), time.monotonic()
+        taken = now - self._now() + times[-1 - lacking]
+        self.on_sent(Sent("trigno", now, self._counter - 1 - lacking, taken, self._frame_s / count))
         for reader in list(self._readers):
             try:
                 if reader.send(data[:cut]) < cut:

@@ -25,8 +25,8 @@ from edge.formats import mcap_reader
 from edge.link import log
 from edge.service import Service
 from edge.site import read_site
-from host_tools.bench.live import memory_mb, processes
 from host_tools.bench.shift.truth import Truth
+from host_tools.bench.usage import memory_mb, processes
 from host_tools.cell import faults
 from host_tools.cell.camera import MODULES, PiCamera
 from host_tools.cell.cell import Cell
@@ -111,8 +111,8 @@ class Shift:
         with tqdm(total=round(seconds), desc="working", unit=" s", disable=None) as progress:
             while self.now < seconds:
                 self._run(calm_s * self._random.uniform(0.8, 1.2))
-                for name, pid in processes(self._service).items():
-                    self.memory.setdefault(name, []).append(memory_mb(pid, "VmRSS"))
+                for name, mb in memory_mb("VmRSS").items():
+                    self.memory.setdefault(name, []).append(mb)
                 self._suffer(next(names))
                 progress.update(round(self.now) - progress.n)
             self._run(5)
@@ -140,7 +140,6 @@ class Shift:
 
     @contextmanager
     def _on_the_pi(self, name: str) -> Iterator[None]:
-        service = self._service
         if name == "pi-stalled":
             self._stalled_until = self.now + _STALL_S
         elif name == "clock-jump":
@@ -160,7 +159,7 @@ class Shift:
             )
             assert second.returncode == 1 and "another cotrust" in second.stderr, second.stderr
         else:
-            os.kill(processes(service)["camera" if name == "camera-dies" else "web server"], 9)
+            os.kill(processes()["camera" if name == "camera-dies" else "web server"], 9)
         yield
 
     def _run(self, seconds: float) -> None:

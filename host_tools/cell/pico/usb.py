@@ -40,6 +40,7 @@ class Cable:
             self._poll.register(stream, select.POLLIN)
         self._faults: set[str] = set()
         self._heard = self._held = b""
+        self._timed, self._converted = job["timed"], 0.0
         self._conversions: list[tuple[float, int]] = []
 
     def wait(self, until: float) -> float:
@@ -73,9 +74,13 @@ class Cable:
         if self._held or "usb-bursts" in self._faults:
             self._held += data
             return len(data)
-        return self._port.write(self._damaged(data)) or 0
+        now, sent = _monotonic_us(), self._port.write(self._damaged(data)) or 0
+        if self._timed:
+            self._report({"wrote": now, "converted": self._converted, "end": list(data[-17:])})
+        return sent
 
     def converted(self, now: float, counts: int) -> None:
+        self._converted = now
         if self._start is None:
             self._conversions.append((now, counts))
 
