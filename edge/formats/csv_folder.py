@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import orjson
 
 from edge import events as ev
 from edge.errors import UserError
@@ -131,11 +132,20 @@ def read_about(folder: Path) -> About:
 
 def write_signal(folder: Path, kind: str, pieces: Iterable[Floats]) -> None:
     """Each piece is rows of time and the kind's columns."""
-    row = "%.6f" + ",%.7g" * len(SIGNALS[kind]) + "\n"
-    with (folder / f"{kind}.csv").open("x") as file:
-        print("t", *SIGNALS[kind], sep=",", file=file)
-        for piece in pieces:
-            file.write(row * len(piece) % tuple(piece.ravel().tolist()))
+    with (folder / f"{kind}.csv").open("xb") as file:
+        file.write(",".join(["t", *SIGNALS[kind]]).encode() + b"\n")
+        for piece in (piece for piece in pieces if len(piece)):
+            # Rounded first, they are written in their shortest form, and ten times as fast as by format.
+            rows = orjson.dumps(_rounded(piece), option=orjson.OPT_SERIALIZE_NUMPY)
+            file.write(rows[2:-2].replace(b"],[", b"\n").replace(b"null", b"nan") + b"\n")
+
+
+def _rounded(piece: Floats) -> Floats:
+    """Times to the microsecond, and values to seven digits."""
+    piece = np.ascontiguousarray(piece, np.float64)
+    scales = 10.0 ** (6 - np.floor(np.log10(np.fmin(np.fmax(abs(piece), 1e-16), 1e6))))
+    scales[:, 0] = 1e6
+    return np.rint(piece * scales) / scales
 
 
 def write_marks(folder: Path, marks: Sequence[Mark], about: About, has_blocks: bool) -> None:

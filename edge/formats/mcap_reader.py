@@ -1,5 +1,6 @@
 """Reads a recording in file order, so that one which was cut off opens up to its last whole message."""
 
+import io
 import json
 import struct
 from collections import deque
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import numpy as np
 from mcap import records
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
-from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.opcode import Opcode
+from mcap.stream_reader import StreamReader, get_chunk_data_stream
 from zstandard import ZstdError
 
 from edge import events as ev
@@ -29,6 +32,10 @@ _MAX_RECORD = 64 << 20
 _DAMAGE = (McapError, ZstdError, ValueError, struct.error, EOFError, OverflowError, MemoryError)
 _STREAMS = {"/face": "face", "/pose": "motion", "/context": "context"}
 _PIECE_S = 10.0
+# A record begins with its kind and length; a message with its channel, a number, and two times.
+_RECORD, _MESSAGE = struct.Struct("<BQ"), struct.Struct("<H4xQ8x")
+
+Message = tuple[str, int, bytes]  # topic, time in nanoseconds, and content
 
 
 @dataclass
@@ -185,40 +192,34 @@ def stored_events(path: Path, wanted: Callable[[str], bool] = lambda _: True) ->
 
 
 def _stored(path: Path, wanted: Callable[[str], bool], notes: list[str]) -> Iterator[ev.Event | ev.Settings]:
-    topics: dict[int, str] = {}
     first: int | None = None
-    for record in _records(path, notes):
-        if isinstance(record, records.Message):
-            first = record.log_time if first is None else first
-            if (topic := topics.get(record.channel_id)) and wanted(topic):
-                try:
-                    yield from codec.decode(topic, record.data, (record.log_time - first) / 1e9)
-                except (ValueError, TypeError, KeyError, IndexError):
-                    raise UserError(
-                        f"{path} has a {topic} message that is not ours; use the original"
-                    ) from None
-        elif isinstance(record, records.Channel):
-            topics[record.id] = record.topic
+    for topic, at, data in _messages(path, notes):
+        first = at if first is None else first
+        if topic and wanted(topic):
+            try:
+                yield from codec.decode(topic, data, (at - first) / 1e9)
+            except (ValueError, TypeError, KeyError, IndexError):
+                raise UserError(f"{path} has a {topic} message that is not ours; use the original") from None
 
 
-def _records(path: Path, notes: list[str]) -> Iterator[records.McapRecord]:
+def _messages(path: Path, notes: list[str]) -> Iterator[Message]:
+    topics: dict[int, str] = {}
     with path.open("rb") as file:
         damaged = 0
         try:
             for record in StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD).records:
-                if isinstance(record, records.DataEnd):
-                    break
-                if not isinstance(record, records.Chunk):
-                    yield record
-                    continue
-                try:
-                    if record.uncompressed_size > _MAX_RECORD:
-                        raise ValueError
-                    inside = breakup_chunk(record, validate_crc=True)
-                except _DAMAGE:
-                    damaged += 1
-                else:
-                    yield from inside
+                match record:
+                    case records.Chunk():
+                        try:
+                            yield from _in_chunk(record, topics)
+                        except _DAMAGE:
+                            damaged += 1
+                    case records.Channel():
+                        topics[record.id] = record.topic
+                    case records.Message():
+                        yield topics.get(record.channel_id, ""), record.log_time, record.data
+                    case records.DataEnd():
+                        break
         except _DAMAGE:
             unread = path.stat().st_size - file.tell()
             notes.append(
@@ -228,6 +229,24 @@ def _records(path: Path, notes: list[str]) -> Iterator[records.McapRecord]:
             )
         if damaged:
             notes.append(f"{damaged} damaged stretches are left out")
+
+
+def _in_chunk(chunk: records.Chunk, topics: dict[int, str]) -> list[Message]:
+    """The library's own walk through a chunk would take a quarter of a replay's time."""
+    if chunk.uncompressed_size > _MAX_RECORD:
+        raise ValueError
+    stream, length = get_chunk_data_stream(chunk, validate_crc=True)
+    data, at, messages = stream.read(length), 0, []
+    while at < length:
+        opcode, size = _RECORD.unpack_from(data, at)
+        start, at = at + _RECORD.size, at + _RECORD.size + size
+        if opcode == Opcode.MESSAGE:
+            channel, logged = _MESSAGE.unpack_from(data, start)
+            messages.append((topics.get(channel, ""), logged, data[start + _MESSAGE.size : at]))
+        elif opcode == Opcode.CHANNEL:
+            named = records.Channel.read(ReadDataStream(io.BytesIO(data[start:at])))
+            topics[named.id] = named.topic
+    return messages
 
 
 def _streamed(path: Path, topic: str) -> Iterator[Streamed]:
@@ -244,7 +263,8 @@ def _device_pieces(path: Path, source: str, column: int) -> Pieces:
     """A device's samples in units, on times that follow its clock and never step back."""
     latest, previous, last_counter = -np.inf, None, 0.0
     for stream, clock, runs in _stretches(path, source):
-        counters = np.concatenate([np.arange(run.counter, run.counter + len(run.rows)) for run in runs])
+        firsts, counts = np.array([(run.counter, len(run.rows)) for run in runs]).T
+        counters = np.repeat(firsts + counts - counts.cumsum(), counts) + np.arange(counts.sum())
         first, last = float(counters[0]), float(counters[-1])
         # Straight from where the stretch before ended, so that a refit of the clock leaves no step.
         joined = stream is previous and first - last_counter < stream.rate

@@ -2,17 +2,20 @@
 
 import csv
 import gzip
+import io
 import re
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
+import orjson
 
 from edge.errors import UserError
 from edge.events import Floats
@@ -22,6 +25,7 @@ DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 100  # lines
 _MAX_LINE = 100_000  # characters
 _CHUNK = 16_384  # lines
+_NARROW = 4  # columns. With more, it pays to parse only those that are wanted
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _COMMENT = re.compile(r"#(?![A-Z/0#]+[!?]?$)")  # but not a spreadsheet's #REF! or #N/A
 _COMMA_DECIMAL = re.compile(r",(?!\d{3}(?!\d))\d|(?<![\d.])0,\d|\d{4},\d")  # no thousands mark looks so
@@ -43,6 +47,8 @@ class Table:
     delimiter: str
     skip: int  # lines before the first row
     names: list[str]
+    # The last piece that was all numbers, by its first line. Columns are mostly read side by side.
+    _parsed: tuple[int, Floats] | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def with_columns(cls, path: Path, *columns: str) -> "Table":
@@ -63,8 +69,8 @@ class Table:
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's line number, and its cells by name."""
-        for first, lines in self._chunks():
-            for line, cells in self._rows(first, lines):
+        for first, text in self._chunks():
+            for line, cells in self._rows(first, text):
                 yield line, dict(zip(self.names, cells, strict=False))
 
     def number(self, line: int, text: str) -> float:
@@ -81,12 +87,13 @@ class Table:
     def series(self, time: int, value: int) -> Iterator[tuple[Floats, Floats]]:
         """Two columns, in pieces, without the rows that have neither. Time never runs backwards."""
         last = -np.inf
-        for first, lines in self._chunks():
-            rows = self._parse(first, lines, (time, value))
-            (kept,) = np.nonzero(~np.isnan(rows).all(1))
-            times, values = rows[kept].T
+        for first, text in self._chunks():
+            rows = self._parse(first, text, (time, value))
+            times, values = rows.T
+            kept = np.flatnonzero(~(np.isnan(times) & np.isnan(values)))
+            times, values = times[kept], values[kept]
             if not (ordered := (np.diff(times, prepend=last) >= 0) & np.isfinite(times)).all():
-                line, _ = next(islice(self._rows(first, lines), int(kept[ordered.argmin()]), None))
+                line, _ = next(islice(self._rows(first, text), int(kept[ordered.argmin()]), None))
                 raise self.error(line, "t is missing or goes back; give every row a time, and sort by it")
             if len(times):
                 last = times[-1]
@@ -95,27 +102,33 @@ class Table:
     def column(self, value: int, rate: float) -> Iterator[tuple[Floats, Floats]]:
         """One column, as evenly spaced samples. Empty cells at its end are none: slow ones end early."""
         count = 0
-        for first, lines in self._chunks():
-            values = self._parse(first, lines, (value,))[:, 0]
+        for first, text in self._chunks():
+            values = self._parse(first, text, (value,))[:, 0]
             if len(known := np.flatnonzero(~np.isnan(values))):
                 yield (count + np.arange(known[-1] + 1)) / rate, values[: known[-1] + 1]
             count += len(values)
 
-    def _parse(self, first: int, lines: list[str], picks: tuple[int, ...]) -> Floats:
-        text = "".join(lines)
-        plain = lines
+    def _parse(self, first: int, text: str, picks: tuple[int, ...]) -> Floats:
+        """By the quickest of three ways that can: each takes more, and longer, than the one before."""
+        plain = text
         if self.delimiter != "," and "," in text and self._comma_is_decimal:
-            plain = text.replace(",", ".").split("\n")
-        # numpy is twenty times as fast, and takes a piece whose rows are alike and fit the header.
-        even = text.count(self.delimiter) == len(lines) * lines[0].count(self.delimiter)
+            plain = text.replace(",", ".")
+        if len(self.names) <= _NARROW and not (self._parsed and self._parsed[0] == first):
+            with suppress(ValueError):
+                self._parsed = first, _only_numbers(plain, self.delimiter, len(self.names))
+        if self._parsed and self._parsed[0] == first:
+            return self._parsed[1].T[list(picks)].T
+        # numpy takes a piece whose rows are alike and fit the header.
+        lines = plain.removesuffix("\n").split("\n")
+        even = plain.count(self.delimiter) == len(lines) * lines[0].count(self.delimiter)
         if even and lines[0].strip() and not any(cells_of(lines[0], self.delimiter)[len(self.names) :]):
             with suppress(ValueError):
-                return np.loadtxt(plain, delimiter=self.delimiter, usecols=picks, ndmin=2, comments=None)
-        rows = [[self.number(line, cells[at]) for at in picks] for line, cells in self._rows(first, lines)]
+                return np.loadtxt(lines, delimiter=self.delimiter, usecols=picks, ndmin=2, comments=None)
+        rows = [[self.number(line, cells[at]) for at in picks] for line, cells in self._rows(first, text)]
         return np.array(rows, dtype=np.float64).reshape(-1, len(picks))
 
-    def _rows(self, first: int, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+    def _rows(self, first: int, text: str) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(io.StringIO(text), delimiter=self.delimiter, skipinitialspace=True)
         try:
             for row in reader:
                 line, cells = first + reader.line_num - 1, [cell.strip() for cell in row]
@@ -129,18 +142,30 @@ class Table:
 
     @cached_property
     def _comma_is_decimal(self) -> bool:
-        first, lines = next(self._chunks())
+        first, text = next(self._chunks())
         text = " ".join(
-            cell for _, row in self._rows(first, lines) for cell in row if not re.search("[a-df-z]", cell)
+            cell for _, row in self._rows(first, text) for cell in row if not re.search("[a-df-z]", cell)
         )
         return bool(_COMMA_DECIMAL.search(text)) and not re.search(r"\d\.\d", text)
 
-    def _chunks(self) -> Iterator[tuple[int, list[str]]]:
+    def _chunks(self) -> Iterator[tuple[int, str]]:
+        """Whole lines, with the number of the first. Each piece is about as long as the first piece."""
         with _opened(self.path) as file:
-            first, rest = self.skip + 1, islice(file, self.skip, None)
-            while lines := list(islice(rest, _CHUNK)):
-                yield first, lines
-                first += len(lines)
+            first, text = self.skip + 1, "".join(islice(file, self.skip, self.skip + _CHUNK))
+            size = len(text)
+            while text:
+                yield first, text
+                first, text = first + text.count("\n"), file.read(size) + file.readline()
+
+
+def _only_numbers(text: str, delimiter: str, width: int) -> Floats:
+    """Read as JSON. Raises ValueError unless each line is just so many plain numbers."""
+    data, mark = text.encode().removesuffix(b"\n"), delimiter.encode()
+    marks, row = data.translate(None, b"0123456789+-.eE") + b"\n", mark * (width - 1) + b"\n"
+    if not data or marks != row * (len(marks) // width):
+        raise ValueError
+    numbers = orjson.loads(b"[%b]" % data.translate(bytes.maketrans(mark + b"\n", b",,")))
+    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers)).reshape(-1, width)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from edge.tower.measure import measure
 from edge.tower.tracker import Tower
 from edge.trust.estimator import Estimator
 from edge.trust.inputs import model_inputs
-from edge.windows import STEP_S, Windower
+from edge.windows import STEP_S, Window, Windower
 from firmware import wire
 from host_tools.bench import Rows, inputs, rivals
 from host_tools.bench.links import greeting
@@ -109,12 +109,16 @@ def _trust() -> Rows:
     windows = [window for event in inputs.live_events(_SECONDS) for window in windower.feed(event)]
     costs = {}
     for name, trust in (("default", default), ("published", bundle.load("trust", bundle.SHIPPED / "pptp"))):
-        estimator = Estimator(inputs.SETTINGS, trust)
-        costs[name] = _a_step(lambda: lambda window: estimator.step(window, window.t), windows)  # noqa: B023
+        costs[name] = _a_step(partial(_estimating, trust), windows)
         yield f"a step: the {name} model, belief and advice", costs[name], "ms"
     if (path := bundle.SHIPPED / "pptp" / bundle.REFERENCE).exists():  # only a clone has it
         theirs, _ = _ms(partial(Model(path), model_inputs(windows[-1])))
         yield beside("the default, with belief and advice", "PPTP in float", theirs, costs["default"], "ms")
+
+
+def _estimating(trust: bundle.Bundle) -> Callable[[Window], object]:
+    estimator = Estimator(inputs.SETTINGS, trust)
+    return lambda window: estimator.step(window, window.t)
 
 
 def _camera(larger: float, name: str) -> Rows:

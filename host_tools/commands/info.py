@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict
+from itertools import zip_longest
 from math import isnan
 from pathlib import Path
 
@@ -23,7 +24,8 @@ def run(options: Namespace) -> None:
 
     recording = look_into(path, Choices.of(options))
     used = {channel.name: channel for channel in recording.inputs.values()}
-    channels = [_about(channel, used.get(channel.name)) for channel in recording.channels]
+    counts = _samples(recording.channels)
+    channels = [_about(each, used.get(each.name), counts[at]) for at, each in enumerate(recording.channels)]
     for kind in sorted(recording.streams.keys() - {"context"}):
         times = [event.t for event in recording.streams[kind]()] or [0.0]
         seconds = round(times[-1] - times[0], 1)
@@ -74,8 +76,16 @@ def run(options: Namespace) -> None:
         print(f"  note: {note}")
 
 
-def _about(channel: Channel, used: Channel | None) -> dict[str, object]:
-    samples = sum(len(times) for times, _ in channel.read())
+def _samples(channels: list[Channel]) -> Counter[int]:
+    """Of each. A few are read side by side, since a table is then parsed once for them all."""
+    counts = Counter[int]()
+    for first in range(0, len(channels), 4):
+        for pieces in zip_longest(*(channel.read() for channel in channels[first : first + 4])):
+            counts.update({at: len(piece[0]) for at, piece in enumerate(pieces, first) if piece})
+    return counts
+
+
+def _about(channel: Channel, used: Channel | None, samples: int) -> dict[str, object]:
     return {
         "name": channel.name,
         "kind": (used or channel).kind,

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -41,7 +42,7 @@ def run(options: Namespace) -> None:
         for line in tqdm(
             lines, str(recording.path), unit=" lines", delay=2, disable=sys.stdout.isatty() or None
         ):
-            print(line)
+            sys.stdout.write(line + "\n")
 
 
 def _shipped(recording: Recording) -> Path | None:
@@ -77,6 +78,8 @@ def trust_lines(recording: Recording, trust: Bundle) -> Iterator[str]:
 
 def beat_times(recording: Recording) -> Iterator[float]:
     """From the start of the input, and from before the quality gate."""
+    if "ecg" in recording.inputs:  # the other signals need not even be read
+        recording = replace(recording, inputs={"ecg": recording.inputs["ecg"]})
     for t, window in recording.windows(MEASURE_EVERY):
         yield from (beat + t - window.t - recording.start for beat in window.beats)
 
