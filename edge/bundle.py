@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,10 @@ import numpy as np
 
 from edge import runtime
 from edge.errors import UserError
+from edge.models import SHIPPED
 from edge.runtime import Model, Tensors
 
 FORMAT = 1
-SHIPPED = Path(__file__).parent / "models"
 MANIFEST = "manifest.json"
 MODEL = "int8.tflite"
 GOLDEN = "golden.npz"
@@ -33,11 +32,6 @@ class Bundle:
     @property
     def digest(self) -> str:
         return self.manifest["sha256"][MODEL]
-
-
-def shipped_for(inputs: Iterable[str]) -> Path | None:
-    """The shipped trust model that knows these inputs, where the usual one does not."""
-    return SHIPPED / "watchful" if {"face", "motion"} & set(inputs) else None
 
 
 def load(kind: str | None, folder: Path | None = None) -> Bundle:

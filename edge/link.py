@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Callable, Collection
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from edge.events import Event
+if TYPE_CHECKING:  # it brings numpy, which the quickest commands do without
+    from edge.events import Event
 
 Now = Callable[[], float]
 log = logging.getLogger("cotrust")
@@ -21,7 +22,7 @@ class Source(Closable, Protocol):
     def descriptors(self) -> list[int]:
         """What to wake for."""
 
-    def poll(self, ready: Collection[int]) -> list[Event]:
+    def poll(self, ready: Collection[int]) -> "list[Event]":
         """Read what is ready and see to timeouts. Never blocks, and never raises for a lost device."""
 
 

@@ -22,6 +22,7 @@ from edge.pipeline import Pipeline
 from edge.site import Site
 from edge.sources.sensors import Sensors
 from edge.study.desk import Desk
+from edge.trust.advice import SPEEDS
 from edge.trust.estimate import Estimate
 from edge.watch import BundleWatch
 from edge.windows import EARLY_S
@@ -69,7 +70,9 @@ class Service:
             self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now, patient))
             self.disk = own(Disk())
             self.sensors = own(Sensors(site, self.now, self.disk, patient))
-            self.pipeline = Pipeline(replace(settings_of(site), advice=folder.last_advice()), self._trust)
+            self.pipeline = Pipeline(
+                replace(settings_of(site), advice=folder.last_advice(SPEEDS[0])), self._trust
+            )
             self.desk = own(Desk(site, self.disk, self.now, self._feed, self._restart))
             self.dashboard = own(Dashboard(site, self.desk, self.sensors, self.now))
             self._control = own(Control(site.state, self._answer))

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from edge import protocol
-from edge.bundle import shipped_for
 from edge.errors import UserError
+from edge.models import shipped_for
 from edge.names import column_name
 from edge.protocol import Texts
 

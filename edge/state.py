@@ -6,7 +6,6 @@ from pathlib import Path
 from edge.disk import create_private
 from edge.errors import UserError
 from edge.link import log
-from edge.trust.advice import SPEEDS
 
 ADVICE = "advice"
 SESSION = "session.json"
@@ -34,7 +33,7 @@ class StateFolder:
                 f"another cotrust is using {path}; stop it, or give this one its own state"
             ) from None
 
-    def last_advice(self) -> int:
+    def last_advice(self, slowest: int) -> int:
         path = self.path / ADVICE
         if not path.exists():
             return 100
@@ -42,7 +41,7 @@ class StateFolder:
         if text.isdigit() and len(text) <= 3:
             return int(text)
         log.warning("%s is damaged; starting from the slowest advice", path)
-        return SPEEDS[0]
+        return slowest
 
     def close(self) -> None:
         self._lock.close()

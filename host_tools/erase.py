@@ -13,6 +13,7 @@ from edge import bundle, control
 from edge.disk import replace_file
 from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader, profile
+from edge.formats.paths import SUFFIX, corrections_of
 from edge.formats.table import Table
 from edge.names import person_key
 from edge.state import SESSION, StateFolder
@@ -39,9 +40,9 @@ def find(operator: str, places: list[Path], state: Path) -> Held:
     paths = sorted({path for place in places for path in (place, *place.rglob("*"))})
     for path in paths:
         try:
-            if path.suffix.lower() == mcap_reader.SUFFIX and path.is_file():
+            if path.suffix.lower() == SUFFIX and path.is_file():
                 if among([mcap_reader.read_about(path).operator]):
-                    held.files += [file for file in (mcap_reader.corrections_of(path), path) if file.exists()]
+                    held.files += [file for file in (corrections_of(path), path) if file.exists()]
             elif path.is_dir() and _is_csv_folder(path) and among([csv_folder.read_about(path).operator]):
                 for file in sorted(path.iterdir()):
                     (held.files if file.name.lower() in csv_folder.FILES else held.left).append(file)

@@ -21,13 +21,13 @@ from edge import events as ev
 from edge.errors import UserError
 from edge.formats import csv_folder
 from edge.formats import mcap_codec as codec
+from edge.formats.paths import corrections_of
 from edge.formats.recording import UNITS, About, Channel, Mark, Pieces, Recording, Run, Streamed, channel_name
 from edge.signals import units
 from edge.signals.clock import DeviceClock
 from edge.signals.track import kind_of
 from edge.tower.tracker import Tower
 
-SUFFIX = ".mcap"
 _MAX_RECORD = 64 << 20
 _DAMAGE = (McapError, ZstdError, ValueError, struct.error, EOFError, OverflowError, MemoryError)
 _STREAMS = {"/face": "face", "/pose": "motion", "/context": "context"}
@@ -65,11 +65,6 @@ class Stored(Recording):
         for event in stored_events(self.path, lambda topic: topic == codec.SENT):
             assert isinstance(event, ev.Sent)
             yield self.start + event.t, event.line
-
-
-def corrections_of(path: Path) -> Path:
-    """Beside a recording, the blocks that stand in for its own."""
-    return path.with_suffix(".blocks.csv")
 
 
 def read_about(path: Path) -> About:

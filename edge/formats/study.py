@@ -9,6 +9,7 @@ from pathlib import Path
 from edge import events as ev
 from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader
+from edge.formats.paths import SUFFIX
 from edge.formats.recording import About, Mark, Pieces, Recording, Run, Streamed, moved
 from edge.link import log
 from edge.names import person_key
@@ -38,9 +39,7 @@ def paths_in(folder: Path) -> list[Path]:
     found = [
         path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
-    return [
-        path for path in found if path.suffix.lower() == mcap_reader.SUFFIX or csv_folder.is_recording(path)
-    ]
+    return [path for path in found if path.suffix.lower() == SUFFIX or csv_folder.is_recording(path)]
 
 
 def read_about(path: Path) -> About:

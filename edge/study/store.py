@@ -9,7 +9,8 @@ from pathlib import Path
 from edge.disk import Disk
 from edge.errors import UserError
 from edge.formats import profile
-from edge.formats.mcap_reader import SUFFIX, corrections_of, read_about
+from edge.formats.mcap_reader import read_about
+from edge.formats.paths import SUFFIX, corrections_of
 from edge.link import log
 from edge.site import Site
 from edge.state import WITHDRAWN

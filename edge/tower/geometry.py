@@ -41,8 +41,9 @@ def width(box: Box) -> float:
 
 def among(box: Box, others: Iterable[Box], across: float = _SAME) -> bool:
     """Whether one of the others is in the same place."""
-    (x, y), wide, high = centre(box), across * width(box), _SAME * (box[3] - box[1])
-    return any(abs(a + c - 2 * x) < 2 * wide and abs(b + d - 2 * y) < 2 * high for a, b, c, d in others)
+    left, top, right, bottom = box
+    x, y, wide, high = left + right, top + bottom, 2 * across * (right - left), 2 * _SAME * (bottom - top)
+    return any(abs(a + c - x) < wide and abs(b + d - y) < high for a, b, c, d in others)
 
 
 def alike(one: Box, other: Box, share: float = 0.25) -> bool:
@@ -67,10 +68,11 @@ def survey(sightings: Iterable[Sighting], block_mm: float, metric: bool = False)
     for sighting in sorted(sightings, key=lambda each: -each.face[3]):
         left, top, right, bottom = face = sighting.face
         block = Block(sighting)
+        level = _LEVEL * (bottom - top)
         block.supports = [
             below
             for below in blocks
-            if abs(below.face[1] - bottom) < _LEVEL * (bottom - top)
+            if abs(below.sighting.face[1] - bottom) < level
             and min(right, below.face[2]) - max(left, below.face[0]) > _MIN_OVERLAP * (right - left)
             and alike(face, below.face)
             and 0.7 < (bottom - top) / (below.face[3] - below.face[1]) < 1.4

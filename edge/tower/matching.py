@@ -14,13 +14,15 @@ def faces_of(placements: list[Placement]) -> list[Box]:
 def match(placements: list[Placement], in_view: list[Block], spares: list[Box]) -> dict[int, Block]:
     """By number. A block may have been pushed along by up to its width."""
     seen: dict[int, Block] = {}
+    free = in_view.copy()  # in much the same order as the placements, so each is found early
     for across, others in ((0.5, []), (1.0, spares)):
         for old in placements:
             if (box := old.box) and old.number not in seen:
-                for block in in_view:
+                for block in free:
                     there = among(block.face, [box], across) and alike(block.face, box, 0.4)
-                    if there and block not in seen.values() and not among(block.face, others):
+                    if there and not among(block.face, others):
                         seen[old.number] = block
+                        free.remove(block)
                         break
     return seen
 

@@ -131,6 +131,8 @@ class Tower(Construction):
             return fell
         if not missing:
             self._measure_again(seen)
+        if not new:
+            return []
         # What is hidden still carries what is put on it.
         unseen = [Sighting(old.box, old.box) for old in missing if old.box]
         blocks = survey([*(block.sighting for block in self.in_view), *unseen], self._block_mm, look.metric)

@@ -5,6 +5,7 @@ independent. They are averaged, and the average counts for as much as it proved 
 """
 
 from dataclasses import dataclass
+from functools import cache
 from math import exp
 
 import numpy as np
@@ -58,10 +59,13 @@ def log_belief(evidence: Floats, expected: Floats, has_f: Floats, weights: Weigh
 
 
 def normalised(logits: Floats, levels: tuple[int, ...] = Weights.levels) -> Floats:
-    shares = (
-        np.exp(logits - logits.max(-1, keepdims=True)) * [level in levels for level in range(1, 8)] + 1e-12
-    )
+    shares = np.exp(logits - logits.max(-1, keepdims=True)) * _among(tuple(levels)) + 1e-12
     return shares / shares.sum(-1, keepdims=True)
+
+
+@cache
+def _among(levels: tuple[int, ...]) -> Floats:
+    return np.isin(LEVELS, levels).astype(float)
 
 
 def confidence(probability: Floats | float, weights: Weights) -> Floats:

@@ -1,6 +1,7 @@
 """The pipeline's second half: windows in, estimates out."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -58,9 +59,9 @@ class Estimator:
         for outcome in window.outcomes:
             self._record.add(outcome)
         camera = window.risk is not None
-        said = Estimate(
+        said = partial(
+            Estimate,
             t=window.t - self._settings.t,
-            speed=0,
             simulated=self._settings.simulated,
             heartbeat=(self.latest.heartbeat + 1) % 32768,
             risk=window.latest_risk if camera else NO_CAMERA,
@@ -72,7 +73,7 @@ class Estimator:
         belief, used = self._believe(window) if now - window.newest <= MAX_AGE_S else (None, set())
         if belief is None:
             self._advisor.unknown()
-            self.latest = replace(said, speed=self._advisor.speed)
+            self.latest = said(speed=self._advisor.speed)
             return self.latest
 
         level3, level7, probability = decide(belief)
@@ -87,8 +88,7 @@ class Estimator:
         self._advisor.step(
             float(belief @ LEVELS) if follows else None, most, whole and (earned or not follows)
         )
-        self.latest = replace(
-            said,
+        self.latest = said(
             speed=self._advisor.speed,
             state="calibrated" if calibrated else "provisional",
             level3=level3,

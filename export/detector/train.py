@@ -16,6 +16,7 @@ from edge.errors import UserError
 from edge.formats.csv_folder import read_about
 from edge.formats.image import read_image
 from edge.formats.labels import TRUTH
+from edge.models import SHIPPED
 from edge.runtime import Model, Tensors
 from edge.tower.detector import network_input
 from export import gate, tflite
@@ -49,7 +50,7 @@ def train(folder: Path, out: Path, epochs: int | None, seed: int, start: str | N
     if start and not ours:
         network = Network.of_ultralytics(start)
     elif ours or not rendered:
-        if not (weights := (ours or bundle.SHIPPED / "detector") / WEIGHTS).is_file():
+        if not (weights := (ours or SHIPPED / "detector") / WEIGHTS).is_file():
             raise UserError(f"{weights.parent} has no {WEIGHTS} to go on from; leave --from out")
         network = Network.of_weights(weights)
     else:

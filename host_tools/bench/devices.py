@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from edge import bundle
+from edge.models import SHIPPED
 from host_tools.bench import Rows
 from host_tools.bench.live import rig
 from host_tools.bench.timing import COTRUST, Cost, beside, cost_of, installed, row
@@ -46,7 +46,7 @@ def devices() -> Rows:
             yield row("doctor", cotrust("doctor"))
             yield row("dashboard", cotrust("dashboard"))
             for name in ("pptp", "trust"):
-                yield row(f"push, {name}, until it is running", cotrust("push", "pi", bundle.SHIPPED / name))
+                yield row(f"push, {name}, until it is running", cotrust("push", "pi", SHIPPED / name))
 
 
 def _pull(folder: Path, recordings: Path, cotrust: Callable[..., Cost]) -> Rows:

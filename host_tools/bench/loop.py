@@ -10,6 +10,7 @@ from tqdm import trange
 from edge import bundle
 from edge import events as ev
 from edge.bundle import Bundle
+from edge.models import shipped_for
 from edge.pipeline import Pipeline
 from edge.signals.track import SHAPES
 from host_tools.bench import Rows
@@ -35,7 +36,7 @@ class Run:
 
 
 def loop(shifts: int = 100, seed: int = SEED, model: Bundle | None = None) -> Rows:
-    model = model or bundle.load("trust", bundle.shipped_for(["motion"]))
+    model = model or bundle.load("trust", shipped_for(["motion"]))
     runs = [
         shift(model, (seed, number), _SENSORS[number % len(_SENSORS)])
         for number in trange(shifts, unit=" shifts", disable=None)

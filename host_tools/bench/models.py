@@ -9,6 +9,7 @@ import numpy as np
 from edge import bundle
 from edge.errors import UserError
 from edge.formats.study import read_study
+from edge.models import SHIPPED
 from edge.runtime import Model
 from edge.trust.belief import normalised
 from edge.trust.estimator import weights_of
@@ -26,9 +27,9 @@ _SEED = 4711
 
 def model() -> Rows:
     """The default and the published model, on the same people, whom neither has met."""
-    if not (bundle.SHIPPED / "pptp" / bundle.REFERENCE).exists():
+    if not (SHIPPED / "pptp" / bundle.REFERENCE).exists():
         raise UserError("the float 24-layer model is not in the package; run this benchmark in a clone")
-    bundles = {"default": bundle.load("trust"), "pptp": bundle.load("trust", bundle.SHIPPED / "pptp")}
+    bundles = {"default": bundle.load("trust"), "pptp": bundle.load("trust", SHIPPED / "pptp")}
     floats = {"default": _reference("trust"), "pptp": _reference("pptp")}
     with tempfile.TemporaryDirectory() as folder:
         write_cohort(Path(folder), people=40, seed=_SEED)
@@ -66,4 +67,4 @@ def model() -> Rows:
 
 
 def _reference(kind: str) -> Model:
-    return Model((bundle.SHIPPED / kind / bundle.REFERENCE).read_bytes())
+    return Model((SHIPPED / kind / bundle.REFERENCE).read_bytes())

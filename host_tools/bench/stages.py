@@ -14,6 +14,7 @@ from edge import bundle
 from edge import events as ev
 from edge.formats.mcap_writer import RecordingWriter
 from edge.formats.recording import About
+from edge.models import SHIPPED
 from edge.outputs.modbus import Slave
 from edge.outputs.registers import Registers
 from edge.runtime import Model
@@ -108,10 +109,10 @@ def _trust() -> Rows:
     windower, default = Windower(inputs.SETTINGS), bundle.load("trust")
     windows = [window for event in inputs.live_events(_SECONDS) for window in windower.feed(event)]
     costs = {}
-    for name, trust in (("default", default), ("published", bundle.load("trust", bundle.SHIPPED / "pptp"))):
+    for name, trust in (("default", default), ("published", bundle.load("trust", SHIPPED / "pptp"))):
         costs[name] = _a_step(partial(_estimating, trust), windows)
         yield f"a step: the {name} model, belief and advice", costs[name], "ms"
-    if (path := bundle.SHIPPED / "pptp" / bundle.REFERENCE).exists():  # only a clone has it
+    if (path := SHIPPED / "pptp" / bundle.REFERENCE).exists():  # only a clone has it
         theirs, _ = _ms(partial(Model(path), model_inputs(windows[-1])))
         yield beside("the default, with belief and advice", "PPTP in float", theirs, costs["default"], "ms")
 

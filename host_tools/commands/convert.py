@@ -8,7 +8,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from edge.errors import UserError
-from edge.formats.mcap_reader import SUFFIX, Stored, corrections_of
+from edge.formats.mcap_reader import Stored
+from edge.formats.paths import SUFFIX, corrections_of
 from edge.link import log
 from host_tools.folders import new_file, new_folder
 from host_tools.formats.channels import Choices

@@ -7,13 +7,14 @@ from dataclasses import replace
 from edge.errors import UserError
 from edge.events import Placement
 from edge.formats import csv_folder, mcap_reader
+from edge.formats.paths import SUFFIX, corrections_of
 
 
 def run(options: Namespace) -> None:
     path = options.file
-    if path.suffix.lower() != mcap_reader.SUFFIX:
+    if path.suffix.lower() != SUFFIX:
         raise UserError(f"{path} is no MCAP recording; in a CSV folder, edit blocks.csv")
-    sheet = mcap_reader.corrections_of(path)
+    sheet = corrections_of(path)
     if options.reset:
         sheet.unlink(missing_ok=True)
     recording = mcap_reader.read(path)

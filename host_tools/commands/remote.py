@@ -2,20 +2,15 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 
 from edge.errors import UserError
-from host_tools.remote import models, recordings
 from host_tools.remote.ssh import GREETING, Channel, CutError
 from host_tools.sites import site_of
 
-_JOBS: dict[str, Callable[..., None]] = {
-    "offer": recordings.offer,
-    "send": recordings.send,
-    "take": models.take,
-    "back": models.back,
-}
+# Each one's module, which is imported only then: pull has no use for an interpreter.
+_JOBS = {"offer": "recordings", "send": "recordings", "take": "models", "back": "models"}
 
 
 def run(options: Namespace) -> None:
@@ -24,7 +19,8 @@ def run(options: Namespace) -> None:
         channel.write(GREETING)
         while request := channel.hear():
             try:
-                _JOBS[request.pop("do")](site, channel, **request)
+                job = request.pop("do")
+                getattr(import_module(f"host_tools.remote.{_JOBS[job]}"), job)(site, channel, **request)
             except (UserError, OSError) as error:
                 channel.say(error=f"{error}; check its disk" if isinstance(error, OSError) else str(error))
                 return

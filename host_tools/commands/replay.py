@@ -16,6 +16,7 @@ from edge.errors import UserError
 from edge.events import Beat, Placement
 from edge.formats.recording import Recording
 from edge.link import log
+from edge.models import shipped_for
 from edge.pipeline import Pipeline
 from edge.signals.track import kind_of
 from edge.tower.risk import skew
@@ -47,9 +48,9 @@ def run(options: Namespace) -> None:
 
 def _shipped(recording: Recording) -> Path | None:
     """The one that it was recorded with, or else the one that knows its inputs."""
-    watchful = bundle.shipped_for(["face"])
+    watchful = shipped_for(["face"])
     if not recording.about.bundle:
-        return bundle.shipped_for(recording.streams)
+        return shipped_for(recording.streams)
     return watchful if recording.about.bundle == bundle.load("trust", watchful).digest else None
 
 

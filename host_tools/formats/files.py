@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import UserError
-from edge.formats import csv_folder, mcap_reader, study, table
+from edge.formats import csv_folder, study, table
+from edge.formats.paths import SUFFIX
 from edge.formats.recording import About, Channel, Pieces, Recording, moved
 from edge.formats.timing import start_of
 from edge.link import log
@@ -81,7 +82,7 @@ def look_into(path: Path, choices: Choices, strict: bool = False, among: bool = 
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_dir() or (path.suffix.lower() == mcap_reader.SUFFIX and path.exists())
+    return path.is_dir() or (path.suffix.lower() == SUFFIX and path.exists())
 
 
 def _has(recording: Recording, name: str) -> bool:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from edge.disk import rename, replace_file, sync
 from edge.errors import UserError
-from edge.formats.mcap_reader import SUFFIX, corrections_of
+from edge.formats.paths import SUFFIX, corrections_of
 from edge.site import Site
 from edge.state import WITHDRAWN
 from host_tools.remote.ssh import Channel

@@ -5,11 +5,12 @@ import pytest
 
 from edge import bundle
 from edge.errors import UserError
+from edge.models import SHIPPED
 
 
 @pytest.fixture
 def copy(tmp_path):
-    return shutil.copytree(bundle.SHIPPED / "trust", tmp_path / "bundle")
+    return shutil.copytree(SHIPPED / "trust", tmp_path / "bundle")
 
 
 def edit(folder, change):
@@ -22,7 +23,7 @@ def test_the_shipped_models_load():
     assert [bundle.load(kind).origin for kind in ("trust", "detector", "beats")] == ["simulated"] * 2 + [
         "people"
     ]
-    assert "Affero" in (bundle.SHIPPED / "detector/NOTICE").read_text()
+    assert "Affero" in (SHIPPED / "detector/NOTICE").read_text()
 
 
 @pytest.mark.parametrize("name", [bundle.MODEL, bundle.GOLDEN, bundle.MANIFEST])

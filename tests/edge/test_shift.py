@@ -8,6 +8,7 @@ from edge import bundle
 from edge.formats import mcap_reader
 from edge.formats.profile import Profile, write_profile
 from edge.formats.study import read_study
+from edge.models import SHIPPED
 from edge.site import StudySite, TrustSite
 from edge.study import desk
 from host_tools.commands.replay import trust_lines
@@ -74,13 +75,13 @@ def test_a_restart_keeps_the_baseline_and_a_reboot_does_not(rig, monkeypatch, re
 
 
 def test_a_new_bundle_is_taken_without_a_restart_and_a_damaged_one_is_not(rig, tmp_path, trust, caplog):
-    mine = shutil.copytree(bundle.SHIPPED / "trust", tmp_path / "mine")
+    mine = shutil.copytree(SHIPPED / "trust", tmp_path / "mine")
     with rig.service(trust=TrustSite(mine)) as service:
         begin(service)
-        shutil.copy(bundle.SHIPPED / "pptp" / bundle.MODEL, mine)
+        shutil.copy(SHIPPED / "pptp" / bundle.MODEL, mine)
         eventually(lambda: rig.run(service, 1) and "keeping the bundle that is running" in caplog.text)
         assert rig.run(service, 4)[-1].level7
-        shutil.copytree(bundle.SHIPPED / "pptp", mine, dirs_exist_ok=True)
+        shutil.copytree(SHIPPED / "pptp", mine, dirs_exist_ok=True)
         eventually(lambda: rig.run(service, 1) and service.desk.session.parts == 2)
         assert rig.run(service, 4)[-1].level7
     digests = [mcap_reader.read_about(path).bundle for path in sorted(rig.site.recordings.iterdir())]

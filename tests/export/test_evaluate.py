@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from edge import bundle
 from edge.formats.profile import Profile, profiles_in, write_profile
 from edge.formats.study import read_study
+from edge.models import SHIPPED
 from edge.trust import fitting
 from edge.trust.belief import TILT, normalised
 from export import evaluate, metrics, profile
@@ -115,7 +115,7 @@ def test_the_shipped_bundle_beats_chance_on_new_people_but_not_on_shuffled_ratin
         check=True,
     )
     real, shuffled = (
-        json_lines("evaluate", tmp_path, "--bundle", bundle.SHIPPED / "trust", "--json", *more)[0]
+        json_lines("evaluate", tmp_path, "--bundle", SHIPPED / "trust", "--json", *more)[0]
         for more in ([], ["--shuffle"])
     )
     assert real["gain_over"]["majority"][0] > 0

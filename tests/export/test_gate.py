@@ -8,6 +8,7 @@ import pytest
 from edge import bundle
 from edge.errors import UserError
 from edge.formats.study import read_study
+from edge.models import SHIPPED
 from export import gate, tflite, trust
 from export.dataset import examples, with_dropouts
 from export.pptp import PPTP
@@ -15,7 +16,7 @@ from tests.support import ROOT, cotrust, write_session
 
 
 def forms(name):
-    return [(bundle.SHIPPED / name / file).read_bytes() for file in (bundle.MODEL, bundle.REFERENCE)]
+    return [(SHIPPED / name / file).read_bytes() for file in (bundle.MODEL, bundle.REFERENCE)]
 
 
 FLOAT = forms("pptp")[1]

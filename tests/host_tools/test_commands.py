@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from edge import bundle
+from edge.models import SHIPPED
 from tests.support import cotrust, json_lines, refusal, write_session
 
 BLOCKS = "t,layer,offset_mm,by,collapsed\n1,1,0,person,0\n2,2,3,robot,0\n4,3,-2,person,0\n5,4,30,robot,1\n"
@@ -64,7 +65,7 @@ def test_info(tmp_path):
     (info,) = json_lines("info", write_session(tmp_path, 60), "--json")
     wanted = {"name": "ECG", "kind": "ecg", "rate": 125.0, "unit": "mV", "samples": 7500}
     assert info["channels"][0].items() >= wanted.items()
-    assert "origin: simulated" in cotrust("info", bundle.SHIPPED / "trust").stdout
+    assert "origin: simulated" in cotrust("info", SHIPPED / "trust").stdout
 
 
 def test_sim_cohort_repeats_and_overwrites_nothing(tmp_path):
@@ -86,7 +87,7 @@ def test_a_users_mistakes_get_one_line_each(tmp_path):
     (tmp_path / "line").touch()
     assert "cannot be used as a serial port" in refusal("run", "--config", site)
 
-    (shutil.copytree(bundle.SHIPPED / "trust", tmp_path / "mine") / bundle.MODEL).write_bytes(b"oops")
+    (shutil.copytree(SHIPPED / "trust", tmp_path / "mine") / bundle.MODEL).write_bytes(b"oops")
     site.write_text(site.read_text() + '[trust]\nbundle = "mine"\n')
     assert "int8.tflite does not match its hash" in refusal("run", "--config", site)
 

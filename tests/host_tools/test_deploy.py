@@ -12,6 +12,7 @@ from uv import find_uv_bin
 
 from edge import bundle
 from edge.formats.profile import Profile, write_profile
+from edge.models import SHIPPED
 from host_tools.cell.cell import Cell
 from host_tools.cell.plan import Plan
 from tests.host_tools.pi import booted
@@ -130,11 +131,11 @@ def test_pull_resumes_checks_and_overwrites_nothing(pi, tmp_path):
 
 def test_push_is_taken_while_running_and_has_a_way_back(pi, tmp_path, trust):
     assert "was ever pushed" in refusal("push", "pi", "--back")
-    assert "runs no beats model" in refusal("push", "pi", bundle.SHIPPED / "beats")
-    (pushed,) = json_lines("push", "pi", bundle.SHIPPED / "pptp", "--json")
+    assert "runs no beats model" in refusal("push", "pi", SHIPPED / "beats")
+    (pushed,) = json_lines("push", "pi", SHIPPED / "pptp", "--json")
     assert (pushed["running"], pushed["bundle"]) == (
         True,
-        bundle.load("trust", bundle.SHIPPED / "pptp").digest,
+        bundle.load("trust", SHIPPED / "pptp").digest,
     )
     stale = write_profile(tmp_path, Profile("Ben", trust.digest, [1.0], False, {}, []))
     assert "fitted to another bundle" in refusal("push", "pi", stale)
@@ -145,7 +146,7 @@ def test_push_is_taken_while_running_and_has_a_way_back(pi, tmp_path, trust):
     ]
 
     # What passes on the laptop, and is damaged on its way.
-    bad = shutil.copytree(bundle.SHIPPED / "trust", tmp_path / "bad")
+    bad = shutil.copytree(SHIPPED / "trust", tmp_path / "bad")
     files = {
         name: (bad / name).read_text("ascii", "ignore")
         for name in (bundle.MANIFEST, bundle.MODEL, bundle.GOLDEN)

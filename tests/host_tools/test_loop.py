@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from edge import bundle
+from edge.models import shipped_for
 from host_tools.bench import loop
 from tests.support import json_lines
 
 
 @pytest.fixture(scope="module")
 def model():
-    return bundle.load("trust", bundle.shipped_for(["motion"]))
+    return bundle.load("trust", shipped_for(["motion"]))
 
 
 def test_a_drop_in_trust_slows_the_robot_with_nothing_worn(model):

@@ -12,6 +12,7 @@ from statsmodels.stats.oneway import anova_oneway
 from edge import bundle
 from edge.formats.profile import Profile, write_profile
 from edge.formats.study import read_study
+from edge.models import SHIPPED
 from host_tools.report import anova
 from tests.rig import begin
 from tests.support import cotrust, json_lines, refusal, write_session
@@ -118,7 +119,7 @@ def test_erase_takes_all_of_one_person_and_nothing_else(rig, tmp_path):
     cotrust("report", lab, "--out", lab / "all.html")
     cotrust("report", lab / "p10", "--out", lab / "theirs.html")
     manifest = json.loads(
-        (trained := shutil.copytree(bundle.SHIPPED / "trust", lab / "model") / bundle.MANIFEST).read_text()
+        (trained := shutil.copytree(SHIPPED / "trust", lab / "model") / bundle.MANIFEST).read_text()
     )
     manifest["trained_on"]["operators"] = ["p1"]
     shutil.copy(lab / "all.csv", lab / "renamed.csv")
