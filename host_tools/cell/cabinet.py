@@ -37,11 +37,11 @@ class VirtualCabinet:
         self._port = serial.Serial(str(port), 115200, timeout=0)
         self._script, self._now = script, now
         self._asked, self._length, self._reply = b"", 0, b""
-        self._due = 0.0
+        self.due = 0.0  # its next request, or the end of its wait for a reply
 
     def serve(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            select.select([self._port] if self._asked else [], [], [], max(0.0, self._due - self._now()))
+            select.select([self._port] if self._asked else [], [], [], max(0.0, self.due - self._now()))
             self.turn()
 
     def turn(self) -> bool:
@@ -53,13 +53,13 @@ class VirtualCabinet:
     def _converse(self) -> None:
         now = self._now()
         if not self._asked:
-            if now >= self._due:
+            if now >= self.due:
                 self._ask(struct.pack(">BBHH", _STATION, 4, _BASE, _MOST), 5 + 2 * _MOST)
             return
         self._reply += self._port.read(self._length - len(self._reply))
-        if len(self._reply) < self._length and now < self._due:
+        if len(self._reply) < self._length and now < self.due:
             return
-        asked, self._asked, self._due = self._asked, b"", now + _POLL_S - now % _POLL_S
+        asked, self._asked, self.due = self._asked, b"", now + _POLL_S - now % _POLL_S
         if asked[1] != 4:
             return
         if len(self._reply) < self._length or self._reply != with_crc(asked[:2] + self._reply[2:-2]):
@@ -85,4 +85,4 @@ class VirtualCabinet:
     def _ask(self, request: bytes, length: int) -> None:
         self._port.reset_input_buffer()
         self._port.write(with_crc(request))
-        self._asked, self._length, self._reply, self._due = request, length, b"", self._now() + _PATIENCE_S
+        self._asked, self._length, self._reply, self.due = request, length, b"", self._now() + _PATIENCE_S

@@ -95,7 +95,7 @@ def test_the_rate_survives_rounded_times_and_gaps(tmp_path, rate, decimals):
 
 def test_an_empty_cell_masks_and_is_never_a_zero(tmp_path):
     ecg = write_session(tmp_path, 8) / "ecg.csv"
-    ecg.write_text(re.sub(r"\n4.000000,.*", "\n4.000000,", ecg.read_text()))
+    ecg.write_text(re.sub(r"\n4\.0,.*", "\n4.0,", ecg.read_text()))
     masked = [t for t, _, signals in everything(tmp_path) if t > 3 and "ecg" not in signals]
     assert (masked[0], masked[-1]) == (4.104, 6.912)
 

@@ -185,6 +185,8 @@ class Shift:
         assert cell.cabinet and service.sensors.camera
         if self._unseen and not cell.cabinet.registers[8] & self._unseen[1]:
             self._unseen[0].shown, self._unseen = self.now - self._unseen[0].start, None
+        if self._unseen:  # a poll that waited for the end of a slice would count against the service
+            timeout = min(timeout, max(0.0, cell.cabinet.due - self.now))
         self.now += (step := min(timeout, _SLICE_S) + 1e-6)
         # A process takes real time to start, and the disk to write.
         if service.sensors.camera.starting:
