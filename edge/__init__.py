@@ -1,3 +1,3 @@
 """What runs on the Pi."""
 
-RELEASE = "0.1.0"
+RELEASE = "0.2.0"

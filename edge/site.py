@@ -1,4 +1,4 @@
-"""The site file: one TOML file that says what is wired where. docs/site.md describes every key."""
+"""The site file: one TOML file that says what is wired where. docs/deployment.md describes every key."""
 
 import os
 import re

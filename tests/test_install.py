@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -81,3 +82,18 @@ def test_demo_runs_when_installed(tmp_path, way):
         text=True,
     )
     assert 'pip install ".[' in failed.stderr
+
+
+def test_the_manuals_links_lead_somewhere():
+    def headings(page):
+        found = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in found)}
+
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, heading in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists() and (not heading or heading in headings(target)), (
+                page.name,
+                name,
+                heading,
+            )

@@ -4,9 +4,9 @@ Most of their time is the device's own: a window to fill, a test signal to watch
 """
 
 import os
+import shlex
 import shutil
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from edge.models import SHIPPED
@@ -15,21 +15,14 @@ from host_tools.bench.live import rig
 from host_tools.bench.timing import COTRUST, Cost, beside, cost_of, installed, row
 
 _SESSION_MB = 8
-# In place of ssh: runs here what follows the host's name. So the network's time is left out.
-_SSH = """\
-while [ "$1" != pi ]; do shift; done
-shift
-if [ "$1" = cotrust ]; then exec "$PYTHON" -m host_tools.cli "$2"; fi
-exec "$@"
-"""
 
 
 def devices() -> Rows:
     yield row("demo, for one second", cost_of([*COTRUST, "demo", "--seconds", 1]))
     with rig(camera=True) as cell:
         folder = cell.site.parent
-        (ssh := folder / "ssh").write_text(_SSH)
-        environment = {"COTRUST_SITE": str(cell.site), "COTRUST_SSH": f"sh {ssh}", "PYTHON": COTRUST[0]}
+        # The network's time is left out.
+        environment = {"COTRUST_SITE": str(cell.site), "COTRUST_SSH": shlex.quote(str(folder / "ssh"))}
 
         def cotrust(*arguments: object) -> Cost:
             return cost_of([*COTRUST, *arguments], **environment)
@@ -51,17 +44,15 @@ def devices() -> Rows:
 
 def _pull(folder: Path, recordings: Path, cotrust: Callable[..., Cost]) -> Rows:
     recordings.mkdir()
-    for count in (1, 120):
+    for count in (1, 30):  # a day gives three
         for number in range(count):
             (recordings / f"{number}.mcap").write_bytes(os.urandom(1 << 10) * (_SESSION_MB << 10))
         ours, theirs, what = folder / "pulled", folder / "synced", f"pull, {count * _SESSION_MB} MB"
-        rsync = partial(
-            cost_of, ["rsync", "-rc", "--fsync", "-e", f"sh {folder / 'ssh'}", f"pi:{recordings}/", theirs]
-        )
+        rsync = ["rsync", "--recursive", "--checksum", "--fsync", f"{recordings}/", theirs]
         for name in (what, f"{what} again"):
             yield row(name, cost := cotrust("pull", "pi", ours))
             if shutil.which("rsync"):
-                yield beside(name, "rsync with checksums", rsync().seconds, cost.seconds, "s")
+                yield beside(name, "rsync with checksums", cost_of(rsync).seconds, cost.seconds, "s")
         for copy in (ours, theirs):
             shutil.rmtree(copy, ignore_errors=True)
     shutil.rmtree(recordings)

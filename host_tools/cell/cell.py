@@ -1,5 +1,7 @@
 """The virtual cell: every device at once, in a folder with a site file that names them."""
 
+import shlex
+import sys
 import threading
 import time
 from collections import deque
@@ -47,6 +49,11 @@ host = "127.0.0.1"
 command_port = {0.command_port}
 emg_port = {0.emg_port}
 """
+_SSH = """\
+#!/bin/sh
+# Stands in for ssh, as COTRUST_SSH. Whatever the host's name, pull and push reach the cell's service.
+exec {} -m host_tools.cli remote --config {}
+"""
 _XSENS = """
 [xsens]
 host = "127.0.0.1"
@@ -62,7 +69,7 @@ class Cell:
         self.script = script = Script(
             plan.seed, open_recording(plan.replay, plan.choices) if plan.replay else None, plan.conduct
         )
-        self.site, self.robot = folder / "site.toml", folder / "robot"
+        self.site, self.robot, self.ssh = folder / "site.toml", folder / "robot", folder / "ssh"
         self.cabinet: VirtualCabinet | None = None
         self.trigno: VirtualTrigno | None = None
         self.xsens: VirtualXsens | None = None
@@ -107,6 +114,11 @@ class Cell:
                     thread.start()
                     stack.callback(thread.join)
                 stack.callback(self._stop.set)
+            stack.callback(self.ssh.unlink, missing_ok=True)
+            self.ssh.write_text(
+                _SSH.format(shlex.quote(sys.executable), shlex.quote(str(self.site.absolute())))
+            )
+            self.ssh.chmod(0o700)
             # Last, so that whoever waits for this file finds everything else ready.
             text = _SITE.format(
                 simulated='"devices"' if plan.replay else "true",

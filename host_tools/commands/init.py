@@ -14,7 +14,7 @@ from host_tools.sites import site_path
 
 _SITE = """\
 # What is wired where. After a change, restart the service and run cotrust doctor.
-# The manual's "Site file" has every setting.
+# The manual's "Deployment" has every setting.
 
 state = {state} # recordings, profiles and the dashboard's tokens
 

@@ -58,7 +58,7 @@ def test_a_mistake_gets_its_cause_and_cure(tmp_path, text, said):
 
 
 def test_the_manuals_example_is_valid_and_has_every_key(tmp_path):
-    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/site.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)
     assert site_of(tmp_path, example).trigno
     for key in fields(Site):
         for inner in fields(kind) if is_dataclass(kind := key.metadata["kind"]) else [key]:
