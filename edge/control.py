@@ -40,21 +40,12 @@ class Control:
         self._listener.setblocking(False)
 
     def descriptors(self) -> list[int]:
-        return [
-            link.fileno()
-            for link in (*self._clients, *[self._listener] * (len(self._clients) < _MOST_CLIENTS))
-        ]
+        listening = [self._listener] if len(self._clients) < _MOST_CLIENTS else []
+        return [link.fileno() for link in (*self._clients, *listening)]
 
     def poll(self, ready: Collection[int]) -> None:
         for link in [link for link in self._clients if link.fileno() in ready]:
-            try:
-                request = json.loads(link.recv(_MOST_BYTES))
-                try:
-                    reply = self._answer(request, self._clients[link])
-                except UserError as error:
-                    reply = {"error": str(error)}
-                link.send(json.dumps(reply).encode())
-            except (OSError, ValueError, LookupError, TypeError, RecursionError):  # the first two are its end
+            if not self._serve(link):
                 self._clients.pop(link).close()
                 link.close()
         if self._listener.fileno() in ready:
@@ -67,6 +58,24 @@ class Control:
         for link in (*self._clients, self._listener):
             link.close()
         self._path.unlink(missing_ok=True)
+
+    def _serve(self, link: socket.socket) -> bool:
+        """Returns False when it has gone, or talks nonsense."""
+        try:
+            request = json.loads(link.recv(_MOST_BYTES))
+        except (OSError, ValueError, RecursionError):
+            return False
+        if not isinstance(request, dict) or not all(
+            isinstance(each, str | bool) for each in request.values()
+        ):
+            return False
+        try:
+            reply = self._answer(request, self._clients[link])
+        except UserError as error:
+            reply = {"error": str(error)}
+        with suppress(OSError):  # its end shows at the next read
+            link.send(json.dumps(reply).encode())
+        return True
 
 
 @contextmanager

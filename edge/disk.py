@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from edge.link import Status
+from edge.link import Status, log
 
 # Two minutes of recording.
 _MOST_JOBS = 300
@@ -62,6 +62,8 @@ class Disk:
                 self.status.report(
                     f"{error.filename or 'a write'} failed ({error.strerror}); free some space"
                 )
+            except Exception:  # one job's fault must not end recording for good
+                log.exception("disk: a job failed")
             if not job:
                 return
 

@@ -3,6 +3,9 @@
 import re
 import unicodedata
 
+# The columns of a file of ratings that are no questionnaire's items.
+NOT_ITEMS = {"", "t", "score", "task", "step", "collapsed"}
+
 
 def person_key(operator: str) -> str:
     """P01 and p01 are one person, to erase and to keep on one side of a split."""

@@ -21,11 +21,12 @@ from edge.outputs.cabinet import Cabinet
 from edge.pipeline import Pipeline
 from edge.site import Site
 from edge.sources.sensors import Sensors
+from edge.study.crops import Crops
 from edge.study.desk import Desk
 from edge.trust.advice import SPEEDS
 from edge.trust.estimate import Estimate
 from edge.watch import BundleWatch
-from edge.windows import EARLY_S
+from edge.windows import EARLY_S, GRACE_S
 
 _WATCH_STEPS = 18  # about 2 s
 _SWITCH_S = 0.0005
@@ -36,6 +37,12 @@ Part = TypeVar("Part", bound=Closable)
 
 def wait_readable(descriptors: list[int], timeout: float) -> list[int]:
     return select.select(descriptors, [], [], timeout)[0]
+
+
+def shorten_pauses() -> None:
+    """For a service's own process: a sweep of all its objects, or the disk's thread, could delay a reply."""
+    gc.freeze()
+    sys.setswitchinterval(_SWITCH_S)
 
 
 class Service:
@@ -53,7 +60,7 @@ class Service:
 
         A `mute` one is on trial. Its heartbeat stands still, so the cabinet takes nothing from it.
         """
-        self._mute, self._cropped = mute, -1.0
+        self._mute, self._crops = mute, Crops()
         self._watch = BundleWatch(site)
         self._trust = self._watch.newest
         start = clock()
@@ -70,10 +77,9 @@ class Service:
             self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now, patient))
             self.disk = own(Disk())
             self.sensors = own(Sensors(site, self.now, self.disk, patient))
-            self.pipeline = Pipeline(
-                replace(settings_of(site), advice=folder.last_advice(SPEEDS[0])), self._trust
-            )
-            self.desk = own(Desk(site, self.disk, self.now, self._feed, self._restart))
+            advice = folder.last_advice(slowest=SPEEDS[0])
+            self.pipeline = Pipeline(replace(settings_of(site), advice=advice), self._trust)
+            self.desk = own(Desk(site, self.disk, self.now, self._feed, self._new_pipeline))
             self.dashboard = own(Dashboard(site, self.desk, self.sensors, self.now))
             self._control = own(Control(site.state, self._answer))
             self.desk.start()
@@ -82,9 +88,6 @@ class Service:
                 replace(self.pipeline.estimator.latest, phase="prep" if mute else self.desk.phase)
             )
             self._open = stack.pop_all()
-        # Either could hold up a reply: a sweep of all that was imported, and a turn of the disk's thread.
-        gc.freeze()
-        sys.setswitchinterval(_SWITCH_S)
 
     def __enter__(self) -> "Service":
         return self
@@ -96,15 +99,19 @@ class Service:
         """Wait for something to happen and deal with it. Returns the estimate that was published, if any."""
         windower, now = self.pipeline.windower, self.now()
         # Waking costs more than the samples do. So until a step needs them, they wait in the kernel.
-        sensors = self.sensors.descriptors(but=windower.can_wait(now))
-        early = now < (alarm := windower.next_step - EARLY_S)
-        others = [*self._cabinet.descriptors(), *self.dashboard.descriptors(), *self._control.descriptors()]
-        ready = self._wait(sensors + others, max(0.0, (alarm if early else windower.due) - now))
-
+        until, resting = windower.wake(now)
+        near = now >= windower.next_step - EARLY_S
+        sensors, pages = self.sensors.descriptors(but=resting), self.dashboard.descriptors()
+        others = [*self._cabinet.descriptors(), *self._control.descriptors()]
+        ready = self._wait([*sensors, *pages, *others], max(0.0, until - now))
         self._serve_cabinet(ready)
-        if not early or any(descriptor in ready for descriptor in sensors):
+
+        # None may be left unread when steps stop waiting, as after a stall, or when a pause begins or ends.
+        if self.now() >= windower.next_step + GRACE_S or _any(pages, ready):
+            self._read_sensors(wait_readable(self.sensors.descriptors(), 0))
+        elif near or _any(sensors, ready):
             self._read_sensors(ready)
-        estimate = None if early else self._step()
+        estimate = self._step() if near else None
         self.dashboard.poll(ready)
         self._control.poll(ready)
         return estimate
@@ -137,7 +144,10 @@ class Service:
         advice = min(latest.speed, self._site.trust.cautious_speed)
         self.disk.keep(self._advice_file, b"%d\n" % advice)
         self.desk.observe(estimates, self.pipeline.windower.body.baseline)
-        self._crop()
+        if (camera := self.sensors.camera) and (
+            boxes := self._crops.due(self.pipeline.windower.tower, self.desk)
+        ):
+            camera.crop(boxes)
         if self._watch.newest is not self._trust:
             self.desk.renew()
         elif latest.heartbeat % _WATCH_STEPS == 0 and not self.disk.behind:
@@ -167,34 +177,12 @@ class Service:
     def _answer(self, request: Message, undo: ExitStack) -> Message:
         if "forget" in request:
             self.desk.forget(str(request["forget"]))
-        elif device := {"board": self.sensors.board, "camera": self.sensors.camera}.get(
-            request.get("lend", "")
-        ):
-            if (
-                (session := self.desk.session)
-                and session.flow.here.stage != "check"
-                and not request.get("briefly")
-            ):
-                raise UserError(f"a session needs the {request['lend']}; end it on the dashboard first")
-            device.lend(True)
-            undo.callback(device.lend, False)
+        elif (name := request.get("lend")) in self.sensors.by_name:
+            session = self.desk.session
+            if session and session.flow.here.stage != "check" and not request.get("briefly"):
+                raise UserError(f"a session needs the {name}; end it on the dashboard first")
+            undo.enter_context(self.sensors.lent(name))
         return self.status()
-
-    def _crop(self) -> None:
-        """Ask for one picture of each new placement, where the person agreed to a study that keeps them."""
-        tower, session = self.pipeline.windower.tower, self.desk.session
-        if tower.placements and (placed := tower.placements[-1].t) > self._cropped:
-            self._cropped = placed
-            if (
-                session
-                and session.flow.plan.crops
-                and self.desk.recorder
-                and not self.desk.paused
-                and self.sensors.camera
-            ):
-                self.sensors.camera.crop(
-                    [block.sighting.box for block in tower.in_view if tower.collapsed or tower.holds(block)]
-                )
 
     def _feed(self, event: Event) -> None:
         self.pipeline.feed(event)
@@ -202,7 +190,7 @@ class Service:
         if self.desk.recorder:
             self.desk.recorder.add(event)
 
-    def _restart(self, inputs: tuple[str, ...]) -> tuple[Settings, list[Stream | Delay], About]:
+    def _new_pipeline(self, inputs: tuple[str, ...]) -> tuple[Settings, list[Stream | Delay], About]:
         site, self._trust = self._site, self._watch.newest
         settings = self.pipeline.estimator.handed_on(replace(settings_of(site), t=self.now(), inputs=inputs))
         self.pipeline = Pipeline(settings, self._trust)
@@ -212,6 +200,10 @@ class Service:
             bundle=self._trust.digest,
         )
         return settings, self.sensors.streams(settings.t), about
+
+
+def _any(descriptors: list[int], ready: list[int]) -> bool:
+    return not set(ready).isdisjoint(descriptors)
 
 
 def settings_of(site: Site) -> Settings:

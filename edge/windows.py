@@ -100,17 +100,21 @@ class Windower:
     def due(self) -> float:
         """When the next step fires, unless more samples come first."""
         t = self.next_step
-        lacking = [due for track in self._tracks.values() if (due := track.next_due) > t - QUIET_S]
-        return t if not lacking else t - EARLY_S if min(lacking) > t else t + GRACE_S
+        live = [due for track in self._tracks.values() if (due := track.next_due) > t - QUIET_S]
+        if not live:
+            return t
+        return t - EARLY_S if min(live) > t else t + GRACE_S
 
-    def can_wait(self, now: float) -> list[str]:
-        """The sources whose next samples no step needs yet, and whose clocks need no more arrival times."""
+    def wake(self, now: float) -> tuple[float, list[str]]:
+        """When to look again, and the sources that are not worth waking for until then.
+
+        Those are the ones whose next samples no step needs yet, and whose clocks need no more arrival times.
+        """
         t = self.next_step
-        return [
-            name
-            for name, track in self._tracks.items()
-            if track.clock.steady and (now < t - EARLY_S or track.next_due > t)
-        ]
+        steady = [name for name, track in self._tracks.items() if track.clock.steady]
+        if now < t - EARLY_S:
+            return t - EARLY_S, steady
+        return self.due, [name for name in steady if self._tracks[name].next_due > t]
 
     def feed(self, event: ev.Event) -> list[Window]:
         match event:
@@ -144,7 +148,8 @@ class Windower:
         beats: list[float] = []
         while self._waiting and self._waiting[0].t <= t:
             outcomes += self._apply(event := self._waiting.popleft())
-            beats += [event.t] * isinstance(event, ev.Beat)
+            if isinstance(event, ev.Beat):
+                beats.append(event.t)
         cut: dict[str, Floats] = {}
         taken: dict[str, float] = {}
         for track in self._tracks.values():
@@ -174,7 +179,7 @@ class Windower:
             phase=phase.phase,
             study=phase.phase != "none" and not (phase.shift and phase.phase == "task"),
             doubtful=self.tower.doubtful,
-            features=body.current({*signals, *observed, *["ecg"] * pulse}),
+            features=body.current({*signals, *observed, *(["ecg"] if pulse else [])}),
             baseline=body.baseline,
             usual=body.usual,
             outcomes=outcomes,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edge.bundle import Bundle
 from edge.errors import UserError
 from edge.events import Floats
-from edge.formats.profile import Profile, path_of, read_profile, write_profile
+from edge.formats.profile import Profile, path_of, profiles_in, theirs, write_profile
 from edge.formats.recording import About, Recording, origin_of
 from edge.names import person_key
 from edge.trust import fitting
@@ -37,8 +37,8 @@ class Rated(NamedTuple):
 
 def calibrate(recordings: list[Recording], trust: Bundle, folder: Path) -> dict[str, Any]:
     rated, operator, origin = _rated(recordings, trust), recordings[0].about.operator, origin_of(recordings)
-    path = path_of(folder, operator, trust.digest)
-    old = read_profile(path) if path.exists() else None
+    kept = theirs(profiles_in(folder), operator, trust.digest)
+    path, old = next(iter(kept.items()), (path_of(folder, operator, trust.digest), None))
     errors = _errors(rated, trust, old)
     more = _ratings_needed(errors, rated.unseen)
     proven = origin == "people" and more == 0
@@ -60,7 +60,9 @@ def calibrate(recordings: list[Recording], trust: Bundle, folder: Path) -> dict[
     in_use = old
     if not why:
         head = fitting.fit_head(rated.logits, rated.embeddings, rated.levels).tolist()
-        write_profile(folder, in_use := Profile(operator, trust.digest, head, proven, scores, rated.names))
+        path = write_profile(
+            folder, in_use := Profile(operator, trust.digest, head, proven, scores, rated.names)
+        )
     return {
         "operator": operator,
         "origin": origin,

@@ -12,7 +12,7 @@ from typing import Any
 from edge import bundle, control
 from edge.disk import replace_file
 from edge.errors import UserError
-from edge.formats import csv_folder, mcap_reader, profile
+from edge.formats import csv_folder, csv_marks, mcap_file, profile
 from edge.formats.paths import SUFFIX, corrections_of
 from edge.formats.table import Table
 from edge.names import person_key
@@ -41,7 +41,7 @@ def find(operator: str, places: list[Path], state: Path) -> Held:
     for path in paths:
         try:
             if path.suffix.lower() == SUFFIX and path.is_file():
-                if among([mcap_reader.read_about(path).operator]):
+                if among([mcap_file.read_about(path).operator]):
                     held.files += [file for file in (corrections_of(path), path) if file.exists()]
             elif path.is_dir() and _is_csv_folder(path) and among([csv_folder.read_about(path).operator]):
                 for file in sorted(path.iterdir()):
@@ -128,7 +128,7 @@ def _in_report_table(path: Path) -> list[str]:
         if not file.readline(100).startswith("operator,recording,origin,task,"):
             return []
     return [
-        csv_folder.unguarded(cells["operator"]) for _, cells in Table.with_columns(path, "operator").records()
+        csv_marks.unguarded(cells["operator"]) for _, cells in Table.with_columns(path, "operator").records()
     ]
 
 

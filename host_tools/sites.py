@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from edge.site import Site, read_site
+from edge.site import Site
+from edge.site_file import read_site
 
 
 def site_path(given: Path | None) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.formats import csv_folder
+from edge.formats import csv_writer
 
 ROOT = Path(__file__).parent.parent
 COTRUST = [sys.executable, "-m", "host_tools.cli"]
@@ -64,8 +64,8 @@ def write_session(folder, seconds=6.0, start=0.0, **texts):
     """A CSV folder with ECG and GSR, and any other files given as text."""
     folder.mkdir(exist_ok=True)
     t = np.arange(0, seconds, 0.008)
-    csv_folder.write_signal(folder, "ecg", [np.c_[start + t, pulses(t)]])
-    csv_folder.write_signal(folder, "gsr", [np.c_[start + t, 5 + 0.1 * np.sin(t)]])
+    csv_writer.write_signal(folder, "ecg", [np.c_[start + t, pulses(t)]])
+    csv_writer.write_signal(folder, "gsr", [np.c_[start + t, 5 + 0.1 * np.sin(t)]])
     for name, text in texts.items():
         (folder / f"{name}.csv").write_text(text, encoding="utf-8")
     return folder

@@ -1,13 +1,14 @@
 """What each release wrote still opens, whole. Each folder in released/ was made by that release."""
 
 import json
+import shutil
 
 import pytest
 
 from edge.events import Rating
 from edge.formats import mcap_reader
-from edge.formats.profile import path_of, profiles_in
-from edge.site import read_site
+from edge.formats.profile import profiles_in, write_profile
+from edge.site_file import read_site
 from host_tools.commands.replay import trust_lines
 from tests.support import ROOT
 
@@ -26,8 +27,9 @@ def test_a_recording_keeps_its_signals_ratings_and_estimates(release, trust):
     assert [json.loads(line)["sensors"] for line in trust_lines(recording, trust)] == sent
 
 
-def test_a_site_file_and_a_profile_are_read(release):
+def test_a_site_file_and_a_profile_are_read(release, tmp_path):
     site = read_site(release / "site.toml")
     assert site.inputs == ("ecg", "gsr", "emg", "camera", "motion")
-    (profile,) = profiles_in(release)
-    assert (len(profile.head), path_of(release, "p01", profile.bundle).exists()) == (34, True)
+    (profile,) = profiles_in(shutil.copytree(release, tmp_path, dirs_exist_ok=True)).values()
+    assert (profile.operator, len(profile.head)) == ("P01", 34)
+    assert [write_profile(tmp_path, profile)] == list(profiles_in(tmp_path))

@@ -57,7 +57,7 @@ def study(desk: Desk) -> dict[str, Any]:
     """The experimenter's view of the session."""
     view = participant(desk) | {
         "missing": desk.missing,
-        "known": sorted(each.operator for each in desk.store.profiles),
+        "known": sorted({each.operator for each in desk.store.profiles.values()}),
     }
     if session := desk.session:
         view |= {
@@ -117,9 +117,7 @@ def trust(estimate: Estimate) -> dict[str, Any]:
 
 def tower(tower: Tower) -> dict[str, Any]:
     blocks = [
-        {"box": block.face, "layer": block.layer, "skew": round(block.skew, 1)}
-        for block in tower.in_view
-        if tower.collapsed or tower.holds(block)
+        {"box": block.face, "layer": block.layer, "skew": round(block.skew, 1)} for block in tower.shown
     ]
     placements = [
         {

@@ -19,10 +19,8 @@ MAGNITUDES = tuple(f"m{number}" for number in range(1, 93))
 
 def read_stream(path: Path, kind: str) -> Iterator[Streamed]:
     """A row with an empty cell says that nobody was in view. In the context, such a cell is unknown."""
-    table, before = (
-        Table.with_columns(path, "t", *(() if kind == "context" else COLUMNS[kind])),
-        -float("inf"),
-    )
+    table = Table.with_columns(path, "t", *(() if kind == "context" else COLUMNS[kind]))
+    before = -float("inf")
     more = MAGNITUDES if set(MAGNITUDES) <= set(table.names) else ()
     for line, cells in table.records():
         t, *values = (table.number(line, cells.get(name, "")) for name in ("t", *COLUMNS[kind], *more))

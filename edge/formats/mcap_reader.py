@@ -1,41 +1,24 @@
-"""Reads a recording in file order, so that one which was cut off opens up to its last whole message."""
+"""An MCAP file as a recording: its channels, its marks and its estimates."""
 
-import io
-import json
-import struct
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from mcap import records
-from mcap.data_stream import ReadDataStream
-from mcap.exceptions import McapError
-from mcap.opcode import Opcode
-from mcap.stream_reader import StreamReader, get_chunk_data_stream
-from zstandard import ZstdError
-
 from edge import events as ev
 from edge.errors import UserError
-from edge.formats import csv_folder
+from edge.formats import csv_marks
 from edge.formats import mcap_codec as codec
+from edge.formats.device_times import device_pieces
+from edge.formats.mcap_file import read_about, settings_and_events, stored_events
 from edge.formats.paths import corrections_of
-from edge.formats.recording import UNITS, About, Channel, Mark, Pieces, Recording, Run, Streamed, channel_name
+from edge.formats.recording import UNITS, Channel, Mark, Pieces, Recording, Run, Streamed, channel_name
 from edge.signals import units
-from edge.signals.clock import DeviceClock
 from edge.signals.track import kind_of
 from edge.tower.tracker import Tower
 
-_MAX_RECORD = 64 << 20
-_DAMAGE = (McapError, ZstdError, ValueError, struct.error, EOFError, OverflowError, MemoryError)
 _STREAMS = {"/face": "face", "/pose": "motion", "/context": "context"}
-_PIECE_S = 10.0
-# A record begins with its kind and length; a message with its channel, a number, and two times.
-_RECORD, _MESSAGE = struct.Struct("<BQ"), struct.Struct("<H4xQ8x")
-
-Message = tuple[str, int, bytes]  # topic, time in nanoseconds, and content
 
 
 @dataclass
@@ -67,28 +50,6 @@ class Stored(Recording):
             yield self.start + event.t, event.line
 
 
-def read_about(path: Path) -> About:
-    """Quick: it reads only the head of the file."""
-    with path.open("rb") as file:
-        try:
-            head = StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD).records
-            _, metadata = next(head), next(head)
-            if not isinstance(metadata, records.Metadata) or metadata.name != codec.METADATA:
-                raise UserError(
-                    f"{path} is an MCAP file of some other program; name one that cotrust recorded"
-                )
-            if int(metadata.metadata["format"]) > codec.FORMAT:
-                raise UserError(
-                    f"{path} is of a newer format, {metadata.metadata['format']}; upgrade cotrust"
-                )
-            about = json.loads(metadata.metadata["about"])
-            return About(**{key.name: about[key.name] for key in fields(About) if key.name in about})
-        except (*_DAMAGE, KeyError, TypeError):
-            raise UserError(
-                f"{path} is not a recording, or is cut before its first message; copy it again"
-            ) from None
-
-
 def read(path: Path) -> Stored:
     about, notes = read_about(path), list[str]()
     settings: ev.Settings | None = None
@@ -117,7 +78,7 @@ def read(path: Path) -> Stored:
     gaps: dict[str, list[float]] = {}
     starts: set[str] = set()
     tower, corrected = Tower(0), False
-    for event in _stored(path, wanted, notes):
+    for event in settings_and_events(path, wanted, notes):
         match event:
             case ev.Settings():
                 settings, tower = event, Tower(event.block_mm, event.blocks, keep=True)
@@ -130,7 +91,7 @@ def read(path: Path) -> Stored:
                 starts |= {event.started} if event.source == "trigno" else set()
                 for column, role in enumerate(units.CHANNELS[event.source]):
                     rates.setdefault(role, event.rate)
-                    readers[role] = partial(_device_pieces, path, event.source, column)
+                    readers[role] = partial(device_pieces, path, event.source, column)
             case ev.Rating():
                 ratings[(event.kind, event.task, event.step) if event.step and event.task else id(event)] = (
                     event
@@ -151,7 +112,8 @@ def read(path: Path) -> Stored:
         f"{source} has {len(each)} gap{'s' * (len(each) > 1)}, {sum(each):.2f} s in all"
         for source, each in gaps.items()
     ]
-    notes += ["EMG was started by software, so Trigno's own delay is in its times"] * ("software" in starts)
+    if "software" in starts:
+        notes.append("EMG was started by software, so Trigno's own delay is in its times")
     inputs = {
         role: Channel(
             channel_name(role), kind_of(role), round(rates[role], 4), UNITS[kind_of(role)], readers[role]
@@ -161,7 +123,7 @@ def read(path: Path) -> Stored:
     blocks = tower.history
     if (sheet := corrections_of(path)).is_file():
         blocks, corrected = (
-            [replace(block, t=block.t + settings.t) for block in csv_folder.read_blocks(sheet)],
+            [replace(block, t=block.t + settings.t) for block in csv_marks.read_blocks(sheet)],
             True,
         )
         notes.append(f"its blocks are as corrected in {sheet.name}")
@@ -173,75 +135,13 @@ def read(path: Path) -> Stored:
         inputs,
         marks,
         settings.t,
-        has_blocks,
-        about,
-        notes,
-        streams,
-        settings,
-        corrected,
+        has_blocks=has_blocks,
+        about=about,
+        notes=notes,
+        streams=streams,
+        settings_used=settings,
+        has_corrections=corrected,
     )
-
-
-def stored_events(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> Iterator[ev.Event]:
-    return (event for event in _stored(path, wanted, []) if not isinstance(event, ev.Settings))
-
-
-def _stored(path: Path, wanted: Callable[[str], bool], notes: list[str]) -> Iterator[ev.Event | ev.Settings]:
-    first: int | None = None
-    for topic, at, data in _messages(path, notes):
-        first = at if first is None else first
-        if topic and wanted(topic):
-            try:
-                yield from codec.decode(topic, data, (at - first) / 1e9)
-            except (ValueError, TypeError, KeyError, IndexError):
-                raise UserError(f"{path} has a {topic} message that is not ours; use the original") from None
-
-
-def _messages(path: Path, notes: list[str]) -> Iterator[Message]:
-    topics: dict[int, str] = {}
-    with path.open("rb") as file:
-        damaged = 0
-        try:
-            for record in StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD).records:
-                match record:
-                    case records.Chunk():
-                        try:
-                            yield from _in_chunk(record, topics)
-                        except _DAMAGE:
-                            damaged += 1
-                    case records.Channel():
-                        topics[record.id] = record.topic
-                    case records.Message():
-                        yield topics.get(record.channel_id, ""), record.log_time, record.data
-                    case records.DataEnd():
-                        break
-        except _DAMAGE:
-            unread = path.stat().st_size - file.tell()
-            notes.append(
-                f"it is damaged, and its last {unread} bytes cannot be read"
-                if unread > 0 and file.read(_MAX_RECORD).strip(b"\0")
-                else "it was cut off, and is read up to its last whole message"
-            )
-        if damaged:
-            notes.append(f"{damaged} damaged stretches are left out")
-
-
-def _in_chunk(chunk: records.Chunk, topics: dict[int, str]) -> list[Message]:
-    """The library's own walk through a chunk would take a quarter of a replay's time."""
-    if chunk.uncompressed_size > _MAX_RECORD:
-        raise ValueError
-    stream, length = get_chunk_data_stream(chunk, validate_crc=True)
-    data, at, messages = stream.read(length), 0, []
-    while at < length:
-        opcode, size = _RECORD.unpack_from(data, at)
-        start, at = at + _RECORD.size, at + _RECORD.size + size
-        if opcode == Opcode.MESSAGE:
-            channel, logged = _MESSAGE.unpack_from(data, start)
-            messages.append((topics.get(channel, ""), logged, data[start + _MESSAGE.size : at]))
-        elif opcode == Opcode.CHANNEL:
-            named = records.Channel.read(ReadDataStream(io.BytesIO(data[start:at])))
-            topics[named.id] = named.topic
-    return messages
 
 
 def _streamed(path: Path, topic: str) -> Iterator[Streamed]:
@@ -252,40 +152,3 @@ def _signal_pieces(path: Path, role: str) -> Pieces:
     for event in stored_events(path, lambda topic: topic == codec.SIGNAL + role):
         assert isinstance(event, ev.Signal)
         yield event.times, event.values
-
-
-def _device_pieces(path: Path, source: str, column: int) -> Pieces:
-    """A device's samples in units, on times that follow its clock and never step back."""
-    latest, previous, last_counter = -np.inf, None, 0.0
-    for stream, clock, runs in _stretches(path, source):
-        firsts, counts = np.array([(run.counter, len(run.rows)) for run in runs]).T
-        counters = np.repeat(firsts + counts - counts.cumsum(), counts) + np.arange(counts.sum())
-        first, last = float(counters[0]), float(counters[-1])
-        # Straight from where the stretch before ended, so that a refit of the clock leaves no step.
-        joined = stream is previous and first - last_counter < stream.rate
-        since = (last_counter, latest) if joined else (first, max(latest, clock.time(first)))
-        latest, previous, last_counter = max(since[1], clock.time(last)), stream, last
-        values = units.convert(stream, np.concatenate([run.rows for run in runs]))[:, column]
-        yield np.interp(counters, (since[0], last), (since[1], latest)), values
-
-
-def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock, list[ev.Samples]]]:
-    """Some seconds of arrivals at a time, with the clock as fitted at their end."""
-    device: tuple[ev.Stream, DeviceClock] | None = None
-    runs: list[ev.Samples] = []
-    for event in stored_events(path, lambda topic: topic in ("/stream", "/delay", f"/{source}")):
-        assert isinstance(event, ev.Stream | ev.Delay | ev.Samples)
-        if event.source != source:
-            continue
-        if device and runs and (isinstance(event, ev.Stream) or event.t - runs[0].t > _PIECE_S):
-            yield *device, runs
-            runs = []
-        if isinstance(event, ev.Stream):
-            device = event, DeviceClock(event.rate)
-        elif device and isinstance(event, ev.Delay):
-            device[1].delay = event.seconds
-        elif device and isinstance(event, ev.Samples):
-            device[1].observe(event.counter + len(event.rows) - 1, event.t)
-            runs.append(event)
-    if device and runs:
-        yield *device, runs

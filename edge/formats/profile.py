@@ -26,10 +26,8 @@ class Profile:
 
 
 def path_of(folder: Path, operator: str, bundle: str) -> Path:
-    """Not by their code, which may hold anything. Their profile for another bundle keeps its place."""
-    first = folder / (hashlib.sha256(person_key(operator).encode()).hexdigest()[:16] + SUFFIX)
-    further = first.with_stem(f"{first.stem}-{bundle[:12]}")
-    return further if further.exists() or (first.exists() and read_profile(first).bundle != bundle) else first
+    """Not by their code, which may hold anything."""
+    return folder / f"{hashlib.sha256(person_key(operator).encode()).hexdigest()[:16]}-{bundle[:12]}{SUFFIX}"
 
 
 def read_profile(path: Path) -> Profile:
@@ -39,25 +37,34 @@ def read_profile(path: Path) -> Profile:
             raise UserError(f"{path} is a profile of another format; upgrade cotrust")
         profile = Profile(**saved | {"head": [float(weight) for weight in saved["head"]]})
         person_key(profile.operator)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
         raise UserError(
             f"the profile {path} is damaged; delete it, and run cotrust calibrate operator"
         ) from None
     return profile
 
 
-def profiles_in(folder: Path) -> list[Profile]:
-    found = []
+def profiles_in(folder: Path) -> dict[Path, Profile]:
+    found = {}
     for path in sorted(folder.glob(f"*{SUFFIX}")):
-        with suppress(UserError, OSError):  # its operator goes without, and calibrating names it
-            found.append(read_profile(path))
+        with suppress(UserError, OSError):  # its operator goes without, until they are calibrated again
+            found[path] = read_profile(path)
     return found
 
 
+def theirs(profiles: dict[Path, Profile], operator: str, bundle: str) -> dict[Path, Profile]:
+    """By what they hold, whatever they are named."""
+    wanted = person_key(operator), bundle
+    return {
+        path: each for path, each in profiles.items() if (person_key(each.operator), each.bundle) == wanted
+    }
+
+
 def write_profile(folder: Path, profile: Profile) -> Path:
+    """In place of that operator's for that bundle."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    replace_file(
-        path := path_of(folder, profile.operator, profile.bundle),
-        json.dumps({"format": FORMAT, **asdict(profile)}).encode(),
-    )
+    path = path_of(folder, profile.operator, profile.bundle)
+    replace_file(path, json.dumps({"format": FORMAT, **asdict(profile)}).encode())
+    for other in theirs(profiles_in(folder), profile.operator, profile.bundle).keys() - {path}:
+        other.unlink()
     return path

@@ -1,6 +1,5 @@
 """A study: a folder of recordings of either kind, with each session's parts joined."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,13 +7,11 @@ from pathlib import Path
 
 from edge import events as ev
 from edge.errors import UserError
-from edge.formats import csv_folder, mcap_reader
-from edge.formats.paths import SUFFIX
+from edge.formats import csv_folder, mcap_file, mcap_reader
+from edge.formats.paths import SUFFIX, is_our_session
 from edge.formats.recording import About, Mark, Pieces, Recording, Run, Streamed, moved
 from edge.link import log
 from edge.names import person_key
-
-_OUR_SESSION = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 
 @dataclass
@@ -43,7 +40,7 @@ def paths_in(folder: Path) -> list[Path]:
 
 
 def read_about(path: Path) -> About:
-    return csv_folder.read_about(path) if path.is_dir() else mcap_reader.read_about(path)
+    return csv_folder.read_about(path) if path.is_dir() else mcap_file.read_about(path)
 
 
 def read_one(path: Path) -> Recording:
@@ -56,8 +53,8 @@ def read_study(folder: Path) -> tuple[list[Recording], list[Recording]]:
         raise UserError(
             f"{folder} is not a folder; name a folder of recordings, as cotrust sim cohort writes"
         )
-    sessions = join_parts([read_one(path) for path in paths_in(folder)])
-    _check_people(sessions)
+    _check_people(recordings := [read_one(path) for path in paths_in(folder)])
+    sessions = join_parts(recordings)
     counted, pilots = ([each for each in sessions if each.about.pilot == pilot] for pilot in (False, True))
     if not counted:
         held = "only pilots" if pilots else "no recordings"
@@ -65,11 +62,11 @@ def read_study(folder: Path) -> tuple[list[Recording], list[Recording]]:
     return counted, pilots
 
 
-def _check_people(sessions: list[Recording]) -> None:
+def _check_people(recordings: list[Recording]) -> None:
     """A folder's name stands in for its operator's. A wrong guess puts somebody on both sides of a split."""
     guessed = [
         each
-        for each in sessions
+        for each in recordings
         if each.about.origin == "people"
         and each.path.is_dir()
         and not csv_folder.read_meta(each.path).get("operator")
@@ -90,7 +87,7 @@ def join_parts(recordings: list[Recording]) -> list[Recording]:
     for recording in recordings:
         name = recording.about.session
         # Ours are unique. One that somebody typed, such as 1, may be everybody's.
-        key = name if _OUR_SESSION.fullmatch(name) else (person_key(recording.about.operator), name)
+        key = name if is_our_session(name) else (person_key(recording.about.operator), name)
         parts = sessions.setdefault(key if name else id(recording), {})
         twin = parts.setdefault(recording.about.part, recording)
         if twin is not recording:

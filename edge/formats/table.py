@@ -109,7 +109,7 @@ class Table:
             count += len(values)
 
     def _parse(self, first: int, text: str, picks: tuple[int, ...]) -> Floats:
-        """By the quickest of three ways that can: each takes more, and longer, than the one before."""
+        """By the quickest of three ways that can: each accepts more than the one before, and is slower."""
         plain = text
         if self.delimiter != "," and "," in text and self._comma_is_decimal:
             plain = text.replace(",", ".")

@@ -50,9 +50,8 @@ class Cabinet:
         self._registers.estimate = estimate
         # A line that cannot go now never goes: by its turn it would be old.
         if not self._slave and not self._port.busy:
-            line = (
-                "\n" * self._cut_short + estimate.as_of(self._now(), self._cautious).to_json() + "\n"
-            ).encode()
+            line = estimate.as_of(self._now(), self._cautious).to_json().encode() + b"\n"
+            line = b"\n" + line if self._cut_short else line
             if sent := self._port.write(line):
                 self._cut_short = sent < len(line)
 

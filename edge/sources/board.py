@@ -106,7 +106,9 @@ class Board:
 
     def lend(self, lent: bool) -> None:
         """Leave the port to another program, or take it back."""
-        self._lent, self.streaming, self._greeted, self.protocol.adrift = lent, False, False, True
+        self._lent = lent
+        self.streaming = self._greeted = False
+        self.protocol.adrift = True
         if lent:
             self._port.close()
             self.status.report("another cotrust command is using it")

@@ -30,7 +30,9 @@ class Camera(Filming):
         """What the experimenter should know of a camera that is still working."""
         if self._misfit:
             return "its calibration no longer fits, and is not used for scale; run cotrust calibrate camera"
-        return "it was bumped; check that it sees all of the table" * (self._now() < self._bumped + _BUMP_S)
+        if self._now() < self._bumped + _BUMP_S:
+            return "it was bumped; check that it sees all of the table"
+        return ""
 
     def lend(self, lent: bool) -> None:
         """Leave the camera to another program, or take it back, with any new detector or calibration."""

@@ -19,7 +19,7 @@ class Gaps:
             self._last[source] = event.t, event.counter + len(event.rows)
         elif isinstance(event, Frame | Detections):
             source, heard = "camera", self._last.get("camera", (event.t, 0))[0]
-            missing = (event.t - heard) * (event.t - heard > CAMERA_QUIET_S)
+            missing = event.t - heard if event.t - heard > CAMERA_QUIET_S else 0.0
             self._last[source] = event.t, 0
         elif isinstance(event, Stream):
             self._rates[event.source] = event.rate

@@ -1,7 +1,8 @@
 """All the sources of a site, as one."""
 
-from collections.abc import Collection
-from contextlib import ExitStack, closing
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from edge.disk import Disk
@@ -30,6 +31,7 @@ class Sensors:
         self.person: PersonCamera | None = None
         self.battery: Battery | None = None
         self._now = now
+        self._loans = Counter[str]()
         self._watchers: list[Gaps | Trigger] = [Gaps()]
         self._streams: dict[str, list[Stream | Delay]] = {}
         with ExitStack() as stack:
@@ -41,13 +43,10 @@ class Sensors:
             if site.trigno:
                 self.by_name["trigno"] = stack.enter_context(closing(Trigno(site.trigno, now, pulse)))
             for settings in filter(None, (site.camera, site.hand_camera)):
-                self.cameras.append(
-                    camera := stack.enter_context(closing(Camera(site, settings, now, patient)))
-                )
-                self.by_name[camera.name if self.camera else "camera"], self.camera = (
-                    camera,
-                    self.camera or camera,
-                )
+                camera = stack.enter_context(closing(Camera(site, settings, now, patient)))
+                self.cameras.append(camera)
+                self.by_name[camera.name if self.camera else "camera"] = camera
+                self.camera = self.camera or camera
             if site.xsens:
                 self.by_name["xsens"] = stack.enter_context(closing(Xsens(site.xsens, now)))
             if site.person_camera:
@@ -59,7 +58,7 @@ class Sensors:
                 self.by_name["battery"] = self.battery = Battery(site.battery, now, disk.submit)
             self._open = stack.pop_all()
 
-    def descriptors(self, but: Collection[str]) -> list[int]:
+    def descriptors(self, but: Collection[str] = ()) -> list[int]:
         """Those named in `but` are left out for as long as they only send samples."""
         return [
             descriptor
@@ -85,6 +84,18 @@ class Sensors:
     def streams(self, t: float) -> list[Stream | Delay]:
         """What a fresh pipeline has to be told of the devices."""
         return [replace(event, t=t) for events in self._streams.values() for event in events]
+
+    @contextmanager
+    def lent(self, name: str) -> Iterator[None]:
+        """The board or the camera is left to other programs, until the last of them has done."""
+        device = {"board": self.board, "camera": self.camera}.get(name)
+        self._loans[name] += 1
+        if device and self._loans[name] == 1:
+            device.lend(True)
+        yield
+        self._loans[name] -= 1
+        if device and not self._loans[name]:
+            device.lend(False)
 
     def close(self) -> None:
         self._open.close()

@@ -6,12 +6,10 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
-import numpy as np
-
 from edge.events import Event, Stream
 from edge.link import Now, Patience, Status
 from edge.site import TrignoSite
-from edge.sources.trigno_protocol import MV_PER_COUNT, Rows, TrignoError, set_up
+from edge.sources.trigno_protocol import MV_PER_COUNT, Lag, Rows, TrignoError, set_up
 
 _REPLY_S = 2.0
 # Some versions answer neither START nor STOP.
@@ -22,8 +20,6 @@ _INQUIRE_S = 1.0  # after a sensor that is off
 # An armed base that has sent nothing this long after the pulse has no trigger cable.
 _TRIGGERED_S = 0.35
 _BACKLOG = 1 << 20  # bytes; 10 s of rows
-# Later than usual by this much, for this long, is no longer jitter. The usual may drift by this share.
-_LATE_S, _LATE_FOR_S, _DRIFT = 0.08, 1.5, 0.02
 
 
 class Trigno:
@@ -38,7 +34,8 @@ class Trigno:
         # The command whose reply is due. After START it is "pulse", and then "streaming".
         self._asked, self._text = "", b""
         self._rate, self._rows = 0.0, Rows({}, 0, 0)
-        self._on_time, self._late_since = (np.inf, 0.0), np.inf
+        self._script = set_up(site.left, site.right, self._arm)
+        self._lag = Lag()
         self._inquire_at = 0.0
         self._look_up()
 
@@ -62,7 +59,7 @@ class Trigno:
             if self._address.done():
                 self._look_up()  # it may have another address by now
         self.close()
-        self._wait(_RETRY_S)
+        self._expect_within(_RETRY_S)
         return []
 
     def close(self) -> None:
@@ -87,7 +84,7 @@ class Trigno:
         threading.Thread(target=look, args=[self._address], daemon=True).start()
         wait([self._address], 0.005)
 
-    def _wait(self, limit: float) -> None:
+    def _expect_within(self, limit: float) -> None:
         self._limit = limit
         self._patience.reset()
 
@@ -104,8 +101,8 @@ class Trigno:
                 how = "trigger" if self._asked == "pulse" else "software"
                 events.insert(0, Stream(self._now(), "trigno", self._rate, MV_PER_COUNT, how))
                 self._asked, self._arm = "streaming", bool(self._pulse)
-            self._wait(_SILENT_S)
-            self._check_lag()
+            self._expect_within(_SILENT_S)
+            self._lag.check(self._now(), self._rows.counter / self._rate)
             if self._rows.off and self._now() >= self._inquire_at:
                 self._inquire_at = self._now() + _INQUIRE_S
                 self._command.sendall(f"SENSOR {self._rows.off[0]} ACTIVE?\r\n\r\n".encode())
@@ -130,34 +127,20 @@ class Trigno:
         self._command = self._connect(self._site.command_port)
         self._script = set_up(self._site.left, self._site.right, self._arm, self._site.first_column)
         self._asked, self._text = "", b""
-        self._wait(_REPLY_S)
+        self._expect_within(_REPLY_S)
 
     def _timed_out(self) -> None:
         if self._asked == "STOP":
             self._answered("")
         elif self._asked == "START" and self._arm and self._pulse and self._pulse():
             self._asked = "pulse"  # no rows have come by themselves, so the base is waiting for it
-            self._wait(_TRIGGERED_S)
+            self._expect_within(_TRIGGERED_S)
         elif self._asked in ("START", "pulse") and self._arm:
             self._arm = False
             self.close()
-            self._wait(-1.0)
+            self._expect_within(-1.0)
         else:
             raise TimeoutError("it has gone quiet")
-
-    def _check_lag(self) -> None:
-        """Rows have no counter, so after a loss all later ones seem old. Only a fresh start cures that."""
-        now = self._now()
-        lag = now - self._rows.counter / self._rate
-        usual, since = self._on_time
-        if lag < usual + _LATE_S:
-            self._on_time, self._late_since = (min(lag, usual + _DRIFT * (now - since)), now), np.inf
-        elif now - (late := min(self._late_since, now)) > _LATE_FOR_S:
-            raise TrignoError(
-                "its rows have fallen behind; restarting it. If this repeats, check the network"
-            )
-        else:
-            self._late_since = late
 
     def _answered(self, reply: str) -> None:
         assert self._command
@@ -166,12 +149,12 @@ class Trigno:
             self._asked = self._script.send(reply) if self._asked else next(self._script)
         except StopIteration as done:
             self._rate, self._rows = done.value
-            self._on_time, self._late_since = (np.inf, 0.0), np.inf
+            self._lag = Lag()
             self._data = self._connect(self._site.emg_port)
             self._asked = "START"
         self._command.sendall(f"{self._asked}\r\n\r\n".encode())
         unanswered = self._asked == "STOP" or (self._asked == "START" and self._arm)
-        self._wait(_UNANSWERED_S if unanswered else _REPLY_S)
+        self._expect_within(_UNANSWERED_S if unanswered else _REPLY_S)
 
     def _connect(self, port: int) -> socket.socket:
         link = socket.socket()

@@ -12,6 +12,8 @@ _ROW = 4 * SLOTS
 # Its floats are volts, but always whole steps of its converter. Kept as those, they record in half the space.
 MV_PER_COUNT = 11 / 65535
 _COUNTS_A_VOLT = 1000 / MV_PER_COUNT
+# Later than usual by this much, for this long, is no longer jitter. The usual may drift by this share.
+_LATE_S, _LATE_FOR_S, _DRIFT = 0.08, 1.5, 0.02
 
 
 class TrignoError(Exception):
@@ -65,6 +67,25 @@ class Rows:
 def _counts(volts: Iterable[float]) -> list[int]:
     """NaN and nonsense are as a sensor that is off."""
     return [round(value * _COUNTS_A_VOLT) if -1 < value < 1 else 0 for value in volts]
+
+
+class Lag:
+    """Rows have no counter, so after a loss all later ones seem old. Only a fresh start cures that."""
+
+    def __init__(self) -> None:
+        self._usual, self._on_time_at, self._late_since = np.inf, 0.0, np.inf
+
+    def check(self, now: float, seconds: float) -> None:
+        """So many seconds of rows have come."""
+        if (lag := now - seconds) < self._usual + _LATE_S:
+            self._usual = min(lag, self._usual + _DRIFT * (now - self._on_time_at))
+            self._on_time_at, self._late_since = now, np.inf
+        else:
+            self._late_since = min(self._late_since, now)
+        if now - self._late_since > _LATE_FOR_S:
+            raise TrignoError(
+                "its rows have fallen behind; restarting it. If this repeats, check the network"
+            )
 
 
 def set_up(

@@ -52,9 +52,8 @@ class XsensProtocol:
         if now - self._heard > _RESTART_S and counter < self._counter:  # MVN has begun again
             self._counter, self._lag, self._frame = -1, inf, None
         if kind not in _FLOATS:
-            self.trouble = "it sends no positions; tick Position + Orientation (Quaternion) in MVN" * (
-                self._counter < 0
-            )
+            if self._counter < 0:
+                self.trouble = "it sends no positions; tick Position + Orientation (Quaternion) in MVN"
             return []
         if counter < self._counter:  # overtaken on the way
             return []

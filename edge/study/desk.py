@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from edge import events as ev
@@ -15,21 +14,17 @@ from edge.formats.profile import Profile
 from edge.formats.recording import About
 from edge.link import Now
 from edge.names import person_key
-from edge.signals.features import NAMES
 from edge.site import Site
+from edge.study import progress
 from edge.study import session as sessions
+from edge.study.clock import SAVE_S, SessionClock
 from edge.study.corrections import correction
 from edge.study.flow import Key
 from edge.study.recorder import Recorder
 from edge.study.session import Session
 from edge.study.store import Store
-from edge.tower.risk import COLLAPSED
 from edge.trust.estimate import NO_CAMERA, Estimate
-from edge.windows import STEP_S
 
-_SAVE_S = 5.0
-# A restart is taken to last no longer than this, since after a reboot nobody knows.
-_LONGEST_BREAK_S = 3600.0
 NEEDED_MINUTES = 120
 OFF_BODY_S = 300.0
 # Those that are no answer to one stage, and so cannot be out of date.
@@ -50,21 +45,17 @@ class Desk:
         self.store = Store(site, disk)
         # Changes with each stage, so that a second tap is not taken for the next stage's.
         self.turn = round(time.time())
-        self._shift = 0.0  # from the service's clock to the session's
+        self._clock = SessionClock(now)
         self._told: dict[Key, ev.Rating] = {}
         self._latest = Estimate(0.0, 0, False)
         self._stepped_back = False
         self._saved = -float("inf")
-        self._boot = _boot()
 
     def start(self) -> None:
         """Take up what was going on before a restart."""
         if (session := self.session) and session.consented:
-            rebooted = session.boot != self._boot
-            away = time.time() - session.saved if rebooted else time.monotonic() - session.uptime
-            self._shift = session.clock + min(max(away, _SAVE_S + 1), _LONGEST_BREAK_S) - self._now()
-            # A Pi has no clock of its own, so after a reboot anyone may be wearing the sensors.
-            session.off_body_s += OFF_BODY_S if rebooted else away
+            away = self._clock.resume(session)
+            session.off_body_s += OFF_BODY_S if away is None else away  # by now anyone may wear the sensors
             if session.flow.shift and session.off_body_s >= OFF_BODY_S:
                 session.baseline = {}
         self.renew()
@@ -78,26 +69,16 @@ class Desk:
         settings, streams, about = self._restart(self.inputs)
         self.recorder = self.profile = None
         if session := self.session if self.session and self.session.consented else None:
-            session.parts += 1
-            while self.store.part_path(
-                session.name, session.parts
-            ).exists():  # the count was not saved before a power cut
-                session.parts += 1
+            session.parts, path = self.store.next_part(session.name, session.parts)
             about = replace(about, operator=session.operator, pilot=session.pilot, session=session.name)
-            about = replace(about, started=time.time(), part=session.parts, shift=self._shift)
-            self.recorder = Recorder(
-                self._disk, self.store.part_path(session.name, session.parts), about, settings
-            )
+            about = replace(about, started=time.time(), part=session.parts, shift=self._clock.offset)
+            self.recorder = Recorder(self._disk, path, about, settings)
         for stream in streams:
             self._feed(stream)
         self._feed(ev.Pause(settings.t, self.paused))
         if session:
             self._feed(ev.Baseline(settings.t, session.baseline))
-            wanted = person_key(session.operator), about.bundle
-            self.profile = next(
-                (each for each in self.store.profiles if (person_key(each.operator), each.bundle) == wanted),
-                None,
-            )
+            self.profile = self.store.profile_for(session.operator, about.bundle)
             if self.profile and session.flow.shift:
                 self._feed(ev.Head(settings.t, self.profile.head, self.profile.calibrated))
             self._told = {}
@@ -129,7 +110,9 @@ class Desk:
     def asks(self) -> list[str]:
         """What the consent form offers besides, each unticked."""
         crops = self.session and self.session.flow.plan.face_crops and not self.session.flow.shift
-        return ["face", *["face_crops"] * bool(crops)] if "face" in self._site.inputs else []
+        if "face" not in self._site.inputs:
+            return []
+        return ["face", "face_crops"] if crops else ["face"]
 
     @property
     def missing(self) -> list[str]:
@@ -145,38 +128,18 @@ class Desk:
         if (session := self.session) and self.recorder:
             for estimate in estimates:
                 self.recorder.add(ev.Sent(now, estimate.to_json()))
-                if estimate.level3 and estimate.phase in ("task", "post") and not self.recorder.trouble:
-                    session.usable_s += STEP_S
             self.recorder.flush(now)
-            session.elapsed += STEP_S * len(estimates) * (not self.paused)
-            # An EMG sensor on a table still gives a signal, so where there are others they decide.
-            worn = {"ecg", "gsr"} & set(latest.sensors) if self._site.board else latest.sensors
-            session.off_body_s = 0.0 if worn else session.off_body_s + STEP_S * len(estimates)
-            if baseline is not None and not session.baseline and session.flow.here.stage != "rest":
-                session.baseline = {
-                    name: value
-                    for name, value in zip(NAMES, baseline.tolist(), strict=True)
-                    if value == value
-                }
-            self._move_by_itself(session, before, latest)
+            progress.tally(session, estimates, self.paused, not self.recorder.trouble, bool(self._site.board))
+            progress.keep_baseline(session, baseline)
+            action = progress.due_action(session, before, latest, self._stepped_back)
+            if action == "collapsed" and session.flow.here.stage == "trust":
+                session.flow.collapse_now()  # the questionnaire goes on
+            elif action:
+                self._do(action, {})
             self._sign_off_if_gone()
-        if now - self._saved >= _SAVE_S:
+        if now - self._saved >= SAVE_S:
             self._save()
             self.store.refresh(now, self.session.name if self.session else "")
-
-    def _move_by_itself(self, session: Session, before: Estimate, latest: Estimate) -> None:
-        flow, here = session.flow, session.flow.here
-        seen = not flow.shift and before.blocks != NO_CAMERA and before.phase in ("task", "questionnaire")
-        fell = seen and latest.risk == COLLAPSED != before.risk
-        # A block that landed during the last questionnaire counts, unless the experimenter has gone back.
-        early = latest.blocks == here.step and not self._stepped_back
-        placed = seen and (early or before.blocks < latest.blocks >= here.step)
-        if fell and here.stage == "trust":
-            flow.collapse_now()
-        elif fell and here.stage == "step":
-            self._do("collapsed", {})
-        elif (placed and here.stage == "step") or (flow.duration and session.elapsed >= flow.duration):
-            self._do("next", {})
 
     def _sign_off_if_gone(self) -> None:
         """So that whoever puts the sensors on next inherits no baseline and no profile."""
@@ -229,12 +192,7 @@ class Desk:
         elif not session.consented:
             if action != "consent":
                 raise UserError("The participant has not agreed yet; ask them first.")
-            session.consented, self._shift = True, -self._now()
-            agreed = [name for name in self.asks if given.get(name) is True]
-            session.face, session.face_crops = "face" in agreed, len(agreed) == 2
-            self.renew()
-            texts = [session.flow.plan.consent_text, *(protocol.ASKS[name] for name in agreed)]
-            self._feed(ev.Milestone(self._now(), "consent", "\n".join(texts)))
+            self._begin(session, given)
         elif action == "no_face":
             if session.face:
                 self._feed(ev.Milestone(self._now(), action))
@@ -249,23 +207,35 @@ class Desk:
         self.turn += action not in _ANY_TIME
         self._save()
 
+    def _begin(self, session: Session, given: dict[str, Any]) -> None:
+        agreed = [name for name in self.asks if given.get(name) is True]
+        session.consented, session.face, session.face_crops = True, "face" in agreed, len(agreed) == 2
+        self._clock.begin()
+        self.renew()
+        texts = [session.flow.plan.consent_text, *(protocol.ASKS[name] for name in agreed)]
+        self._feed(ev.Milestone(self._now(), "consent", "\n".join(texts)))
+
     def _move(self, session: Session, action: str, given: dict[str, Any]) -> None:
-        flow, t = session.flow, round(self._now() + self._shift, 6)
+        flow, t = session.flow, self._clock.now()
         if action == ("answer" if flow.questions else "next"):
             flow.advance(t, given.get("answers"))
         elif action == "rate" and flow.here.stage == "working":
             flow.advance(t)
         elif action == "collapsed" and flow.here.stage == "step":
             flow.advance(t, collapsed=True)
-        elif action in ("end_task", "repeat_task"):
-            getattr(flow, action)(t)
-        elif action in ("undo", "redo"):
-            getattr(flow, action)()
+        elif action == "end_task":
+            flow.end_task(t)
+        elif action == "repeat_task":
+            flow.repeat_task(t)
+        elif action == "undo":
+            flow.undo()
+        elif action == "redo":
+            flow.redo()
         else:
             raise UserError("That cannot be done at this stage; look at the page again.")
         session.elapsed, self._stepped_back = 0.0, action == "undo"
         # A step's rating is dated to the same instant as the phase that ends the step.
-        now = t - self._shift
+        now = t - self._clock.offset
         self._feed(ev.Milestone(now, action))
         if flow.here.stage == "rest":
             session.baseline = {}
@@ -279,7 +249,7 @@ class Desk:
             self._feed(ev.Retraction(now, *key))
         for key, rating in ratings.items():
             if self._told.get(key) != rating:
-                self._feed(replace(rating, t=rating.t - self._shift))
+                self._feed(replace(rating, t=rating.t - self._clock.offset))
         self._told = ratings
         self._feed(session.flow.phase(now))
 
@@ -295,12 +265,7 @@ class Desk:
     def _save(self) -> None:
         self._saved = now = self._now()
         if self.session and self.session.consented:
-            self.session.clock, self.session.saved = now + self._shift, time.time()
-            self.session.boot, self.session.uptime = self._boot, time.monotonic()
+            self._clock.stamp(self.session)
         if self.recorder:
             self.recorder.flush(now, at_once=True)  # first, so that the state never knows more than it
         self._disk.keep(self._site.state / state.SESSION, sessions.dump(self.paused, self.session))
-
-
-def _boot() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

@@ -78,8 +78,8 @@ class Recorder:
             if free_bytes(self.path) < RESERVE:
                 self._finish()
                 self._stop("the disk is full")
-        except OSError as error:
-            self._stop(str(error.strerror).lower())
+        except Exception as error:  # whatever it was, the page must say that nothing is being recorded
+            self._stop(str(getattr(error, "strerror", error)).lower())
             self._finish(whole=False)
 
     def _finish(self, whole: bool = True) -> None:

@@ -2,8 +2,6 @@
 
 import json
 import random
-import secrets
-import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import orjson
 
 from edge.errors import UserError
+from edge.formats.paths import new_session
 from edge.link import log
 from edge.site import StudySite
 from edge.study.flow import Flow, Place
@@ -49,12 +48,7 @@ class Session:
             )
         if plan.shuffle:
             plan = replace(plan, tasks=tuple(random.SystemRandom().sample(plan.tasks, len(plan.tasks))))
-        return cls(
-            operator,
-            pilot,
-            Flow(plan, shift=shift),
-            f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}",
-        )
+        return cls(operator, pilot, Flow(plan, shift=shift), new_session())
 
 
 def dump(paused: bool, session: Session | None) -> bytes:

@@ -4,12 +4,13 @@ import shutil
 import time
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from edge.disk import Disk
 from edge.errors import UserError
 from edge.formats import profile
-from edge.formats.mcap_reader import read_about
+from edge.formats.mcap_file import read_about
 from edge.formats.paths import SUFFIX, corrections_of
 from edge.link import log
 from edge.site import Site
@@ -43,8 +44,13 @@ class Store:
             self._tidied = now
             self._disk.submit(partial(delete_older, self._site.recordings, days, spare))
 
-    def part_path(self, session: str, part: int) -> Path:
-        return self._site.recordings / f"{session}-{part}{SUFFIX}"
+    def next_part(self, session: str, parts: int) -> tuple[int, Path]:
+        """Its number and its file. The count of parts may not have been saved before a power cut."""
+        paths = ((part, self._site.recordings / f"{session}-{part}{SUFFIX}") for part in count(parts + 1))
+        return next((part, path) for part, path in paths if not path.exists())
+
+    def profile_for(self, operator: str, bundle: str) -> profile.Profile | None:
+        return next(iter(profile.theirs(self.profiles, operator, bundle).values()), None)
 
     def delete(self, session: str) -> None:
         def job() -> None:

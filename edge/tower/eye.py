@@ -113,10 +113,8 @@ class Eye:
             for each in measure(self._model, image, lens, interest, known)
         ]
         self._free = [each.box for each in blocks if each.state != "held" and among(each.box, self._held[1])]
-        self.last, self._held = (
-            (image, blocks),
-            (taken, [each.box for each in blocks if each.state == "held"]),
-        )
+        self._held = taken, [each.box for each in blocks if each.state == "held"]
+        self.last = image, blocks
         self._again = SETTLE_S if any(each.state == "moving" for each in blocks) else _LATEST_S
         bumped = False
         if self._fixed and np.count_nonzero(self._moved > taken - SETTLE_S) < _PIXELS:
@@ -173,14 +171,8 @@ class Eye:
 
     def _fits(self, blocks: list[Sighting]) -> bool:
         """Whether the calibration still holds, going by the topmost blocks, which are the construction's."""
-        if (
-            len(
-                top := sorted(
-                    (each for each in blocks if each.state == "still"), key=lambda each: each.face[1]
-                )[:3]
-            )
-            == 3
-        ):
+        top = sorted((each for each in blocks if each.state == "still"), key=lambda each: each.face[1])[:3]
+        if len(top) == 3:
             width, lean = np.median([(each.face[2] - each.face[0], each.lean) for each in top], 0)
             self._misfits = (
                 self._misfits + 1 if abs(width / self._block_mm - 1) > _SIZE or abs(lean) > _LEAN else 0

@@ -16,7 +16,9 @@ from edge.events import (
     Sighting,
 )
 from edge.tower.construction import Construction
-from edge.tower.geometry import Block, alike, among, beside, centre, group_of, survey, with_supports
+from edge.tower.geometry import Block, alike, among, centre, survey
+from edge.tower.gripper import RECENT_S, Gripper
+from edge.tower.joining import added_to, arrived, founding, up_to
 from edge.tower.matching import camera_move, carries, faces_of, match
 from edge.tower.tasks import Tasks
 
@@ -24,17 +26,9 @@ from edge.tower.tasks import Tasks
 _GONE_S = 0.9
 # After this long out of sight, a construction is given up. It comes back if it is seen again.
 _FORGET_S = 20.0
-# What happens this soon after the gripper was there is the gripper's doing.
-_RECENT_S = 5.0
 # A block that falls this soon after it was let go never stood.
 _STOOD_S = 2.0
 _NUDGE_MM = 1.2
-
-
-def _even(stack: set[Block]) -> bool:
-    """Of spares that lie behind each other, less and less shows."""
-    heights = [block.face[3] - block.face[1] for block in stack]
-    return min(heights) > 0.78 * max(heights)
 
 
 class Tower(Construction):
@@ -51,7 +45,7 @@ class Tower(Construction):
         self._spares: list[Box] = []
         self._rubble: list[Box] = []
         self._rubble_seen = -inf
-        self._held: list[tuple[float, Box]] = []  # when and where the gripper lately had a block
+        self._gripper = Gripper()
         self._nudged: dict[int, float] = {}
         # The construction that was given up when it vanished, and the blocks that were last seen of it.
         self._vanished: list[Placement] = []
@@ -63,8 +57,9 @@ class Tower(Construction):
         return bool(self._vanished) or self.hidden_since < inf
 
     @property
-    def _last_held(self) -> float:
-        return self._held[-1][0] if self._held else -inf
+    def shown(self) -> list[Block]:
+        """The construction as it is in view, or all that lies about after its collapse."""
+        return [block for block in self.in_view if self.collapsed or self.holds(block)]
 
     def holds(self, block: Block) -> bool:
         """Whether that one is part of the construction, and no spare."""
@@ -90,16 +85,7 @@ class Tower(Construction):
         still = [each for each in look.blocks if each.state == "still"]
         self.in_view = survey(still, self._block_mm, look.metric)
         faces = [block.face for block in self.in_view]
-        # The gap between open fingers can pass for a held block, of another size.
-        size = faces_of(self.placements)[-1:]
-        held = [
-            each.face
-            for each in look.blocks
-            if each.state == "held" and all(alike(each.face, box, 0.17) for box in size)
-        ]
-        self._held = [(t, box) for t, box in self._held if look.t - t < _RECENT_S] + [
-            (look.t, box) for box in held
-        ]
+        self._gripper.see(look, like=faces_of(self.placements)[-1:])
         if (
             self._vanished
             and 2 * sum(among(box, faces) for box in self._last_seen) > len(self._last_seen) > 1
@@ -151,55 +137,31 @@ class Tower(Construction):
                 for block in new
                 if block.layer > 1 and not any(below.sighting in unseen for below in block.supports)
             }
-            new = [block for block in new if block in shown or self._brought(block.face)]
-        if any(self._dropped(block, counted, look.t) for block in new):
+            new = [block for block in new if block in shown or self._gripper.brought(block.face)]
+        placed_at = max((old.t for old in self.placements), default=inf)
+        if any(self._gripper.dropped(block, counted, placed_at, look.t) for block in new):
             return self._collapse(look.t)
-        joining = self._joining(look, blocks, counted, new, middle)
-        # As the gripper draws back it uncovers things behind its block, and its own shadow.
-        if brought := next((block for block in joining[::-1] if self._brought(block.face)), None):
-            joining = [
-                block
-                for block in joining
-                if block.layer < brought.layer
-                or (block.layer == brought.layer and alike(block.face, brought.face, 0.17))
-            ]
+        return self._join(look.t, new, counted, blocks, middle)
+
+    def _join(
+        self, t: float, new: list[Block], counted: list[Block], blocks: list[Block], middle: float | None
+    ) -> list[Placement]:
+        """Count those of the new blocks that are placements. The others are spares."""
+        brought = [block for block in new if self._gripper.brought(block.face)]
+        joining = added_to(counted, new, blocks) if counted else []
+        if counted and not joining and not self._gripped:
+            rising = counted[-1].layer == 1 and any(block.layer > 1 for block in arrived(new))
+            if rising or brought:  # the real construction is elsewhere, and ours was spares
+                self._spares += faces_of(self.placements)
+                self.revise([])
+                counted = []
+        if not counted:
+            joining = founding(new, blocks, brought, not self._looked, middle)
+        if last := next((block for block in joining[::-1] if self._gripper.brought(block.face)), None):
+            joining = up_to(last, joining)
         self._spares += [block.face for block in new if block not in joining]
         self._spares = [box for box in self._spares if not among(box, [block.face for block in joining])]
-        return [placed for block in joining for placed in self._place(block, look.t)]
-
-    def _joining(
-        self,
-        look: Detections,
-        blocks: list[Block],
-        counted: list[Block],
-        new: list[Block],
-        middle: float | None,
-    ) -> list[Block]:
-        """Which of the new blocks are placements, with any spare that turns out to carry one."""
-        brought = [block for block in new if self._brought(block.face)]
-        # What has lain there for long, and is only now made out, is no placement.
-        arrived = [block for block in new if block.sighting.still_s < _RECENT_S]
-        stacked = [block for block in arrived if block.layer > 1]
-        if counted:
-            home = group_of(counted[-1], blocks)
-            joining = with_supports(block for block in new if block.layer > 1 and block in home)
-            for block in arrived * 2:  # twice, for a row that grows to the left
-                joining |= {block} if any(beside(block, other) for other in (*counted, *joining)) else set()
-            if joining or self._gripped or not ((stacked and counted[-1].layer == 1) or brought):
-                return [block for block in blocks if block in joining and block not in counted]
-            self._spares += faces_of(self.placements)  # the real one is rising elsewhere
-            self.revise([])
-        # A stack that is there at the start may be spares that lie behind each other. Three high, it is not.
-        high = [block for block in new if block.layer > 2 and not self._looked]
-        if stacked := stacked or [block for block in high if _even(with_supports([block]))]:
-            joining = with_supports(block for block in group_of(stacked[-1], blocks) if block in new)
-            return [block for block in blocks if block in joining]
-        if middle is not None and new:
-            return group_of(min(new, key=lambda block: abs(centre(block.sighting.box)[0] - middle)), new)
-        # One block, put down by itself. Several at once, or one beside spares, are being laid out.
-        return brought[:1] or (
-            arrived if len(arrived) == 1 and group_of(arrived[0], blocks) == arrived else []
-        )
+        return [placed for block in joining for placed in self._place(block, t)]
 
     def _missed(
         self, look: Detections, gone: list[Placement], new: list[Block], seen: dict[int, Block]
@@ -215,15 +177,15 @@ class Tower(Construction):
             if centre(block.face)[1] > top.box[3]
             and alike(block.face, top.box, 0.6)
             and block.sighting.still_s < away + 2
-            and not self._brought(block.face)
+            and not self._gripper.brought(block.face)
         ]
-        recent = t - away - max(self.placements[-1].t, self._last_held) < _RECENT_S
+        recent = t - away - max(self.placements[-1].t, self._gripper.last_held) < RECENT_S
         upper = sum(old.layer > 1 for old in empty)
         tumbled = fallen and (upper or min(len(fallen), sum(old.layer > 1 for old in gone)) >= 2)
         if tumbled and (recent or self.risk.placed < self._finished):
             return self._collapse(t)
         moving = any(each.state == "moving" for each in look.blocks)
-        taken_back = len(empty) == 1 and self._brought(*faces_of(empty))
+        taken_back = len(empty) == 1 and self._gripper.brought(*faces_of(empty))
         if filmed and (away < _GONE_S or moving) and not taken_back:
             return None
         if filmed and upper >= 2 and recent and seen:  # they have left the picture
@@ -288,30 +250,15 @@ class Tower(Construction):
         ):
             self._clear(faces)
 
-    def _dropped(self, block: Block, counted: list[Block], now: float) -> bool:
-        """It was let go on top of the construction, and is lower down now."""
-        faces = [each.face for each in counted]
-        return not self._brought(block.face) and any(
-            t > max([old.t for old in self.placements], default=inf)
-            and among((held[0], held[3], held[2], 2 * held[3] - held[1]), faces, 1.0)
-            and centre(block.face)[1] > held[3]
-            and block.sighting.still_s < now - t
-            and alike(block.face, held, 0.6)
-            for t, held in self._held[-1:]
-        )
-
     def _spare(self, block: Block) -> bool:
         """A block can be put right in front of one, or of something that was taken for one."""
         there = [box for box in self._spares if among(block.face, [box])]
         same = there if block.layer == 1 else [box for box in there if alike(block.face, box, 0.08)]
-        return bool(same) and not self._brought(block.face)
-
-    def _brought(self, face: Box) -> bool:
-        return among(face, [box for _, box in self._held if alike(face, box, 0.17)])
+        return bool(same) and not self._gripper.brought(block.face)
 
     def _place(self, block: Block, t: float) -> list[Placement]:
         self._vanished = []
-        self._gripped = self._brought(block.face) or (self._gripped and bool(self.placements))
+        self._gripped = self._gripper.brought(block.face) or (self._gripped and bool(self.placements))
         # One that the experimenter has added already is only tied to its place.
         for at, old in enumerate(self.placements):
             if old.corrected and not old.box and old.layer == block.layer:
@@ -321,7 +268,7 @@ class Tower(Construction):
 
     def _collapse(self, t: float) -> list[Placement]:
         last = self.placements[-1]
-        stood = t - last.t >= _STOOD_S or self._last_held > last.t or last.layer == 1
+        stood = t - last.t >= _STOOD_S or self._gripper.last_held > last.t or last.layer == 1
         if not stood:
             self.revise(self.placements[:-1])
         self.hidden_since, self._rubble_seen = inf, t
@@ -345,7 +292,7 @@ class Tower(Construction):
                     for old in self.placements
                 ]
             self._spares += [face for face in faces if not among(face, faces_of(self.placements))]
-        self._rubble, self._rubble_seen, self._held = faces, correction.t, []
+        self._rubble, self._rubble_seen, self._gripper = faces, correction.t, Gripper()
         return self.placements[before:]
 
     def _clear(self, spares: list[Box]) -> None:

@@ -21,7 +21,8 @@ class Advisor:
         self._cautious = cautious
         self._speed = float(min(last, cautious))
         self._t = self._recent = 0.0
-        self._holds = deque([(HOLD_S, held)] * (held < 100))  # until when, and a speed; the lowest is first
+        # Until when, and a speed. The lowest is first.
+        self._holds = deque([(HOLD_S, held)] if held < 100 else [])
 
     @property
     def speed(self) -> int:

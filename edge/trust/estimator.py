@@ -99,7 +99,7 @@ class Estimator:
             ),
             fit=fit,
             sensors=tuple(name for name in ("ecg", "emg", "face", "gsr", "motion") if _GIVES[name] & used),
-            impaired=("emg",) * (not window.signals.keys() >= {"emg_left", "emg_right"}),
+            impaired=() if window.signals.keys() >= {"emg_left", "emg_right"} else ("emg",),
             belief=tuple(belief.tolist()),
         )
         return self.latest

@@ -68,7 +68,9 @@ def _context(packed: bytes, rested: bool) -> dict[str, Floats]:
 
 
 def _row(values: ArrayLike) -> Floats:
-    return np.array([values], np.float32)
+    row = np.array([values], np.float32)
+    row.flags.writeable = False  # windows may share it
+    return row
 
 
 def trained_masks(trained: frozenset[str]) -> dict[str, Floats]:

@@ -13,9 +13,9 @@ import numpy as np
 from tqdm import trange
 
 from edge.events import Samples
-from edge.formats import mcap_reader
+from edge.formats import mcap_file, mcap_reader
 from edge.service import Service
-from edge.site import read_site
+from edge.site_file import read_site
 from host_tools.bench import Rows
 from host_tools.bench.latency import open_session
 from host_tools.cell.plan import Plan
@@ -53,7 +53,7 @@ def lost_by_a_kill(site: Path, after: float) -> float:
     os.truncate(path, sizes[-1])
     start = mcap_reader.read(path).start
     last = {"board": start, "trigno": start}
-    last |= {event.source: event.t for event in mcap_reader.stored_events(path) if isinstance(event, Samples)}
+    last |= {event.source: event.t for event in mcap_file.stored_events(path) if isinstance(event, Samples)}
     return killed - min(last.values())
 
 

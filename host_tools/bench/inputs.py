@@ -8,7 +8,7 @@ import numpy as np
 
 from edge import events as ev
 from edge.events import Floats
-from edge.formats import csv_folder
+from edge.formats import csv_folder, csv_writer
 from edge.formats.mcap_writer import RecordingWriter
 from edge.formats.recording import About, Pieces
 from edge.signals.track import SHAPES
@@ -85,7 +85,7 @@ def write_csv(folder: Path, minutes: float) -> Path:
     for kind, columns in csv_folder.SIGNALS.items():
         together = zip(*(pieces(channel, RATES[channel]) for channel in columns.values()), strict=True)
         rows = (np.column_stack([each[0][0], *(values for _, values in each)]) for each in together)
-        csv_folder.write_signal(folder, kind, islice(rows, round(30 * minutes)))
+        csv_writer.write_signal(folder, kind, islice(rows, round(30 * minutes)))
     return folder
 
 

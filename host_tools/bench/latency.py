@@ -8,8 +8,8 @@ from time import monotonic
 import numpy as np
 
 from edge.errors import UserError
-from edge.service import Service
-from edge.site import read_site
+from edge.service import Service, shorten_pauses
+from edge.site_file import read_site
 from host_tools.bench import Rows
 from host_tools.bench.live import WARM_UP_S
 from host_tools.cell.plan import Plan
@@ -42,6 +42,7 @@ def open_session(service: Service, **agreed: bool) -> None:
 
 def run_for(service: Service, seconds: float) -> list[Step]:
     """The steps that gave an estimate."""
+    shorten_pauses()
     steps, until = [], service.now() + seconds
     while service.now() < until:
         if (estimate := service.turn()) and estimate.level3:

@@ -10,7 +10,8 @@ from skimage import data
 
 from edge.errors import UserError
 from edge.service import Service
-from edge.site import DEFAULT_STATE, PERSON_MODELS, PersonSite, read_site
+from edge.site import DEFAULT_STATE, PERSON_MODELS, PersonSite
+from edge.site_file import read_site
 from host_tools.bench import Rows
 from host_tools.bench.latency import delays_of, open_session, run_for
 from host_tools.bench.live import WARM_UP_S

@@ -10,7 +10,7 @@ from scipy.signal import butter, find_peaks, sosfiltfilt
 from edge import events as ev
 from edge.errors import UserError
 from edge.events import Floats
-from edge.formats import csv_folder
+from edge.formats import csv_writer
 from edge.formats.recording import About, Mark, Recording
 from edge.formats.study import read_study
 from edge.signals.features import NAMES
@@ -84,8 +84,8 @@ def write_maus(source: Path, out: Path) -> None:
                 ev.Phase(end, "prep")
             ]
         (out / folder.name).mkdir()
-        csv_folder.write_signal(out / folder.name, "gsr", pieces)
-        csv_folder.write_marks(out / folder.name, marks, About(folder.name, "proxy"), has_blocks=False)
+        csv_writer.write_signal(out / folder.name, "gsr", pieces)
+        csv_writer.write_marks(out / folder.name, marks, About(folder.name, "proxy"), has_blocks=False)
 
 
 def realism() -> Rows:

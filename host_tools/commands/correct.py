@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from edge.errors import UserError
 from edge.events import Placement
-from edge.formats import csv_folder, mcap_reader
+from edge.formats import csv_writer, mcap_reader
 from edge.formats.paths import SUFFIX, corrections_of
 
 
@@ -24,7 +24,7 @@ def run(options: Namespace) -> None:
     if options.add is not None or options.change or options.remove:
         blocks = _corrected(blocks, options)
         (draft := sheet.with_name(f".{sheet.name}")).unlink(missing_ok=True)
-        csv_folder.write_blocks(draft, blocks)
+        csv_writer.write_blocks(draft, blocks)
         draft.replace(sheet)
     elif any(given is not None for given in (options.layer, options.offset, options.by, options.collapsed)):
         raise UserError("no block is named; add --change ROW, or --add SECONDS")

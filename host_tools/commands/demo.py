@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from edge.errors import UserError
-from edge.service import Service
-from edge.site import read_site
+from edge.service import Service, shorten_pauses
+from edge.site_file import read_site
 from edge.tower.risk import COLLAPSED, UNSTACKED
 from edge.trust.estimate import NO_CAMERA, Estimate
 from host_tools.cell.plan import Plan
@@ -32,6 +32,7 @@ def run(options: Namespace) -> None:
             recording=replace(site.recording, folder=options.record and options.record.absolute()),
         )
         with Service(site) as service, suppress(KeyboardInterrupt):
+            shorten_pauses()
             if not options.json:
                 who = f"{options.replay} plays" if options.replay else "A simulated person works"
                 print(f"{who} in the virtual cell; Ctrl-C stops it. The first window takes 3 s to fill.")

@@ -6,7 +6,8 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from edge.site import DEFAULT_STATE, BatterySite, read_site
+from edge.site import DEFAULT_STATE, BatterySite
+from edge.site_file import read_site
 from edge.sources.battery import read_gauge
 from host_tools.board import ports
 from host_tools.folders import new_file

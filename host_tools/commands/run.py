@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from edge import systemd
 from edge.link import log
-from edge.service import Service
+from edge.service import Service, shorten_pauses
 from host_tools.sites import site_of, site_path
 
 _WATCHDOG_STEPS = 9
@@ -15,6 +15,7 @@ _WATCHDOG_STEPS = 9
 def run(options: Namespace) -> None:
     site = site_of(options.config)
     with Service(site, patient=options.wait) as service, suppress(KeyboardInterrupt):
+        shorten_pauses()
         systemd.notify("READY=1")
         print(f"Serving {site.cabinet.protocol} on {site.cabinet.port}; Ctrl-C stops it.", file=sys.stderr)
         # Never the link itself: this goes to a log, and the link holds the token.

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from edge import bundle
 from edge.errors import UserError
 from edge.events import Crop, Detections, Sighting
-from edge.formats import labels, video
+from edge.formats import labels, mcap_file, video
 from edge.formats.image import image_of, images_in, read_image
 from edge.runtime import Model
 from edge.tower import glance
@@ -100,7 +100,7 @@ def _crops(path: Path) -> Iterator[tuple[float | None, Image.Image]]:
     from edge.formats import mcap_reader
 
     start, crop = mcap_reader.read(path).start, None
-    for crop in mcap_reader.stored_events(path, "/crop".__eq__):
+    for crop in mcap_file.stored_events(path, "/crop".__eq__):
         assert isinstance(crop, Crop)
         yield crop.t - start, image_of(crop.jpeg)
     if not crop:

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.disk import create_private, sync
 from edge.events import Event, Floats, Tick
-from edge.formats import csv_folder
+from edge.formats import csv_folder, csv_writer
 from edge.formats.csv_streams import write_stream
 from edge.formats.mcap_reader import Stored
 from edge.formats.mcap_writer import RecordingWriter
@@ -49,12 +49,12 @@ def write_folder(recording: Recording, folder: Path, progress: Progress) -> None
         # A sensor that never sent a sample gets no file.
         channels = [channel if channel and next(channel.read(), None) else None for channel in channels]
         if any(channels):
-            csv_folder.write_signal(folder, kind, _rows(channels, recording.start, progress))
+            csv_writer.write_signal(folder, kind, _rows(channels, recording.start, progress))
     for kind, read in recording.streams.items():
         suit = kind == "motion" and any(getattr(pose, "magnitudes", None) for pose in islice(read(), 50))
         write_stream(folder / f"{kind}.csv", kind, read(), recording.start, suit)
     marks = [replace(mark, t=mark.t - recording.start) for mark in recording.marks]
-    csv_folder.write_marks(folder, marks, recording.about, recording.has_blocks)
+    csv_writer.write_marks(folder, marks, recording.about, recording.has_blocks)
 
 
 def _rows(channels: list[Channel | None], start: float, progress: Progress) -> Iterator[Floats]:

@@ -103,7 +103,7 @@ def _switch(site: Site, kind: str, name: str) -> dict[str, Any]:
             raise UserError("the service has not taken the bundle; restart it, or undo this with --back")
         time.sleep(0.2)
         status = control.ask(site.state)
-    profiles = profile.profiles_in(site.state / profile.FOLDER) if kind == "trust" else []
+    profiles = profile.profiles_in(site.state / profile.FOLDER).values() if kind == "trust" else []
     fitted = {person_key(each.operator) for each in profiles if each.bundle == digest}
     stale = len({person_key(each.operator) for each in profiles} - fitted)
     return {

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from tqdm import tqdm
 
 from edge.errors import UserError
-from edge.formats.csv_folder import write_rows
+from edge.formats.csv_writer import write_rows
 from edge.formats.study import read_study
 from edge.names import person_key
 from edge.protocol import TASKS

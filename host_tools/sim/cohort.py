@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.events import PLACERS, Context, Floats, Phase, Placement, Rating
-from edge.formats import csv_folder
+from edge.formats import csv_writer
 from edge.formats.csv_streams import write_stream
 from edge.formats.recording import About, Mark, Pieces, Streamed
 from edge.protocol import TRUST_ITEMS
@@ -72,10 +72,10 @@ def _write_person(folder: Path, seed: tuple[int, int], pace: float, conduct: boo
         spend(8, "rest")
 
     body = Body(seed, lambda at: levels[max(0, bisect_right(changes, at) - 1)], artefacts=True)
-    csv_folder.write_signal(folder, "ecg", _until(t, body.ecg(SHAPES["ecg"][0])))
-    csv_folder.write_signal(folder, "gsr", _until(t, body.gsr(SHAPES["gsr"][0])))
-    csv_folder.write_signal(folder, "emg", _until(t, *(body.emg(SHAPES["emg_left"][0], s) for s in (0, 1))))
-    csv_folder.write_marks(folder, marks, About(folder.name, "simulated"), has_blocks=True)
+    csv_writer.write_signal(folder, "ecg", _until(t, body.ecg(SHAPES["ecg"][0])))
+    csv_writer.write_signal(folder, "gsr", _until(t, body.gsr(SHAPES["gsr"][0])))
+    csv_writer.write_signal(folder, "emg", _until(t, *(body.emg(SHAPES["emg_left"][0], s) for s in (0, 1))))
+    csv_writer.write_marks(folder, marks, About(folder.name, "simulated"), has_blocks=True)
     if conduct:
         _write_conduct(folder, seed, t, lambda at: trusts[max(0, bisect_right(changes, at) - 1)], changes[1])
 

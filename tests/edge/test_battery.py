@@ -10,7 +10,7 @@ import pytest
 from smbus2 import smbus2
 
 from edge import systemd
-from edge.formats import mcap_reader
+from edge.formats import mcap_file, mcap_reader
 from edge.site import BatterySite
 from edge.sources.battery import Battery, read_gauge
 from host_tools.commands import run
@@ -94,4 +94,4 @@ def test_a_flat_battery_ends_the_service_with_its_recording_whole(rig, chips, mo
     assert end.value.code == systemd.BATTERY_FLAT
     last = max(rig.site.recordings.iterdir())
     assert mcap_reader.read(last).notes == []
-    assert {event.percent for event in mcap_reader.stored_events(last, "/charge".__eq__)} == {6}
+    assert {event.percent for event in mcap_file.stored_events(last, "/charge".__eq__)} == {6}

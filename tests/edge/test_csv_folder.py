@@ -5,7 +5,7 @@ import pytest
 
 from edge import events as ev
 from edge.errors import UserError
-from edge.formats import csv_folder
+from edge.formats import csv_folder, csv_writer
 from edge.windows import Windower
 from tests.support import pulses, write_session
 
@@ -88,7 +88,7 @@ def test_times_count_from_the_start_of_the_input(tmp_path):
 @pytest.mark.parametrize(("rate", "decimals"), [(1259.26, 3), (2000, 6), (1111.11, 4)])
 def test_the_rate_survives_rounded_times_and_gaps(tmp_path, rate, decimals):
     t = np.delete(np.arange(8000) / rate, np.s_[3000:4000]).round(decimals)
-    csv_folder.write_signal(tmp_path, "emg", [np.c_[t, np.sin(700 * t), np.cos(700 * t)]])
+    csv_writer.write_signal(tmp_path, "emg", [np.c_[t, np.sin(700 * t), np.cos(700 * t)]])
     assert csv_folder.read(tmp_path).channels[0].rate == pytest.approx(rate, rel=1e-3)
     assert list(everything(tmp_path)[-1][2]) == ["emg_left", "emg_right"]
 
@@ -102,8 +102,8 @@ def test_an_empty_cell_masks_and_is_never_a_zero(tmp_path):
 
 def test_a_slow_envelope_is_masked_and_slow_gsr_is_not(tmp_path):
     t = np.arange(0, 6, 0.25)
-    csv_folder.write_signal(tmp_path, "emg", [np.c_[t, t, t]])
-    csv_folder.write_signal(tmp_path, "gsr", [np.c_[t, 5 + t]])
+    csv_writer.write_signal(tmp_path, "emg", [np.c_[t, t, t]])
+    csv_writer.write_signal(tmp_path, "gsr", [np.c_[t, 5 + t]])
     assert "EMG left is masked" in csv_folder.read(tmp_path).notes[0]
     assert {tuple(signals) for t, _, signals in everything(tmp_path) if t > 3.1} == {("gsr",)}
 
@@ -126,6 +126,6 @@ def test_a_wrong_meta_file_is_named(tmp_path, text, said):
 
 def test_packets_that_share_a_time_are_spread_out(tmp_path):
     count = np.arange(2000)
-    csv_folder.write_signal(tmp_path, "ecg", [np.c_[count // 73 * 73 / 130, pulses(count / 130)]])
+    csv_writer.write_signal(tmp_path, "ecg", [np.c_[count // 73 * 73 / 130, pulses(count / 130)]])
     assert csv_folder.read(tmp_path).channels[0].rate == pytest.approx(130, rel=1e-3)
     assert all(signals for t, _, signals in everything(tmp_path) if t > 3.1)

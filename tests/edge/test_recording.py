@@ -16,7 +16,7 @@ from mcap.reader import make_reader
 from edge import disk
 from edge import events as ev
 from edge.errors import UserError
-from edge.formats import mcap_reader
+from edge.formats import mcap_file, mcap_reader
 from edge.formats.mcap_writer import RecordingWriter
 from edge.formats.recording import About
 from edge.formats.study import read_study
@@ -149,7 +149,7 @@ def test_damage_in_the_middle_costs_one_stretch_and_is_said(recorded, tmp_path, 
     data[at : at + 4] = b"oops"
     (tmp_path / "hurt.mcap").write_bytes(data)
     hurt, whole = mcap_reader.read(tmp_path / "hurt.mcap"), mcap_reader.read(recorded[0])
-    assert hurt.notes[0] == "1 damaged stretches are left out"
+    assert hurt.notes[0] == "damaged stretches are left out: 1"
     assert 0 < len(list(whole.estimates())) - len(list(hurt.estimates())) <= 5
     assert len(list(trust_lines(hurt, trust))) == len(list(whole.estimates()))
 
@@ -277,7 +277,7 @@ def test_withdrawing_deletes_the_session(rig):
         begin(service, "goes")
         rig.run(service, 1)
         act(service, "withdraw")
-    assert [mcap_reader.read_about(path).operator for path in files(rig)] == ["stays"]
+    assert [mcap_file.read_about(path).operator for path in files(rig)] == ["stays"]
     assert len(list((rig.site.state / "withdrawn").iterdir())) == 1
 
 
@@ -358,3 +358,17 @@ def test_a_live_recording_takes_no_more_memory_as_it_goes(tmp_path):
         tracemalloc.stop()
         writer.finish()
     assert grown < 100_000
+
+
+def test_damage_where_the_topics_are_named_costs_only_that_stretch(rig):
+    with rig.service() as service:
+        rig.run(service, 1)
+        begin(service)
+        rig.run(service, 8)
+    (path,) = files(rig)
+    data = bytearray(path.read_bytes())
+    data[data.index(b"zstd", data.index(b"zstd") + 1) + 40] ^= 1  # in the second chunk
+    path.write_bytes(data)
+    recording = mcap_reader.read(path)
+    assert recording.notes == ["damaged stretches are left out: 1"]
+    assert sum(len(times) for times, _ in recording.inputs["ecg"].read()) > 7 * 125

@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 from edge import bundle
-from edge.formats import mcap_reader
+from edge.formats import mcap_file
 from edge.formats.profile import Profile, write_profile
 from edge.formats.study import read_study
 from edge.models import SHIPPED
 from edge.site import StudySite, TrustSite
-from edge.study import desk
+from edge.study import clock
 from host_tools.commands.replay import trust_lines
 from tests.rig import act, answer, begin
 from tests.support import eventually
@@ -69,7 +69,7 @@ def test_a_restart_keeps_the_baseline_and_a_reboot_does_not(rig, monkeypatch, re
     with rig.service(study=PLAN, simulated="devices") as service:
         start_shift(rig, service)
     if rebooted:
-        monkeypatch.setattr(desk, "_boot", lambda: "another")
+        monkeypatch.setattr(clock, "_boot", lambda: "another")
     with rig.service(simulated="devices") as service:
         assert rig.run(service, 5)[-1].state == state
 
@@ -84,5 +84,5 @@ def test_a_new_bundle_is_taken_without_a_restart_and_a_damaged_one_is_not(rig, t
         shutil.copytree(SHIPPED / "pptp", mine, dirs_exist_ok=True)
         eventually(lambda: rig.run(service, 1) and service.desk.session.parts == 2)
         assert rig.run(service, 4)[-1].level7
-    digests = [mcap_reader.read_about(path).bundle for path in sorted(rig.site.recordings.iterdir())]
+    digests = [mcap_file.read_about(path).bundle for path in sorted(rig.site.recordings.iterdir())]
     assert digests == [trust.digest, bundle.load("trust", mine).digest]

@@ -4,7 +4,8 @@ from dataclasses import fields, is_dataclass
 import pytest
 
 from edge.errors import UserError
-from edge.site import Site, read_site
+from edge.site import Site
+from edge.site_file import read_site
 from tests.support import ROOT
 
 GOOD = '[board]\nport = "/dev/ttyACM0"\n[cabinet]\nport = "rs485"\n'
@@ -44,7 +45,7 @@ def test_as_notepad_saves_it_and_in_any_letter_case(tmp_path):
         ('camera = "yes"\n' + GOOD, "a section, [camera]"),
         ('simulated = "false"\n' + GOOD, "true or false"),
         ('[cabinet]\nport = "a"', "no body sensor"),
-        (GOOD + '[study.trust_items]\nScore = "?"', "a name of its own"),
+        (GOOD + '[study.trust_items]\nScore = "?"', "its own name"),
         (GOOD + "[study]\ntasks = []", 'lines of name = "text"'),
         (GOOD + '[dashboard]\nkey = "a"', "go together"),
         ("a = " + "[" * 5000, "not TOML"),

@@ -215,7 +215,10 @@ def test_ratings_that_the_bundle_was_trained_on_prove_nothing(cohort, trust, tmp
 def test_a_profile_for_another_bundle_replaces_none(tmp_path):
     for digest, head in (("a", 1.0), ("b", 2.0), ("a", 3.0), ("b", 4.0)):
         write_profile(tmp_path, Profile("Ana", digest, [head], False, {}, []))
-    assert sorted((each.bundle, *each.head) for each in profiles_in(tmp_path)) == [("a", 3), ("b", 4)]
+    assert sorted((each.bundle, *each.head) for each in profiles_in(tmp_path).values()) == [
+        ("a", 3),
+        ("b", 4),
+    ]
 
 
 def test_the_interval_over_eight_people_errs_no_more_than_it_says():

@@ -13,7 +13,7 @@ from edge import control
 from edge.errors import UserError
 from edge.service import Service
 from edge.signals import units
-from edge.site import read_site
+from edge.site_file import read_site
 from host_tools.board import flash, pins, ports
 from host_tools.board.probe import Probe
 from host_tools.cell.board import BY_ID, DRIVE

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from edge.formats import csv_folder
+from edge.formats import csv_folder, csv_writer
 from host_tools.cell.script import Script
 from tests.support import COTRUST, cotrust, eventually, json_lines, running, write_session
 
@@ -86,7 +86,7 @@ def test_demo_plays_a_csv_folder_to_its_end(tmp_path):
 
 def test_a_replayed_gap_is_an_electrode_off_and_not_a_straight_line(tmp_path):
     t = np.r_[0:2:0.008, 3:4:0.008]
-    csv_folder.write_signal(tmp_path, "ecg", [np.c_[t, t]])
+    csv_writer.write_signal(tmp_path, "ecg", [np.c_[t, t]])
     values = Script(0, csv_folder.read(tmp_path)).signals(("ecg", "gsr"), np.array([1.001, 2.5, 3.5, 5]))
     assert values[:, 0] == pytest.approx([1.001, np.nan, 3.5, np.nan], nan_ok=True)
     assert np.isnan(values[:, 1]).all()

@@ -7,7 +7,7 @@ import pytest
 
 from edge.events import Delay
 from edge.service import Service
-from edge.site import read_site
+from edge.site_file import read_site
 from host_tools.bench.shift.run import ON_THE_PI, Shift
 from host_tools.cell.cell import Cell
 from host_tools.cell.faults import FAULTS

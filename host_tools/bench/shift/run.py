@@ -21,10 +21,10 @@ import numpy as np
 from tqdm import tqdm
 
 from edge import events as ev
-from edge.formats import mcap_reader
+from edge.formats import mcap_file, mcap_reader
 from edge.link import log
 from edge.service import Service
-from edge.site import read_site
+from edge.site_file import read_site
 from host_tools.bench.shift.truth import Truth
 from host_tools.bench.usage import memory_mb, processes
 from host_tools.cell import faults
@@ -230,7 +230,7 @@ class Shift:
         """Every hole in its signals, and every fault that must leave one, needs a Gap."""
         for path in self._folder.glob("state/recordings/*.mcap"):
             self.gaps = [
-                gap for gap in mcap_reader.stored_events(path, "/gap".__eq__) if isinstance(gap, ev.Gap)
+                gap for gap in mcap_file.stored_events(path, "/gap".__eq__) if isinstance(gap, ev.Gap)
             ]
             wanted = [
                 (_LOSES[fault.name][0], fault.start, fault.end + 5)

@@ -1,0 +1,51 @@
+"""A live recording's raw counts as signals, in units and on one clock."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edge import events as ev
+from edge.formats.mcap_file import stored_events
+from edge.formats.recording import Pieces
+from edge.signals import units
+from edge.signals.clock import DeviceClock
+
+_PIECE_S = 10.0
+
+
+def device_pieces(path: Path, source: str, column: int) -> Pieces:
+    """A device's samples in units, on times that follow its clock and never step back."""
+    latest, previous, last_counter = -np.inf, None, 0.0
+    for stream, clock, runs in _stretches(path, source):
+        firsts, counts = np.array([(run.counter, len(run.rows)) for run in runs]).T
+        counters = np.repeat(firsts + counts - counts.cumsum(), counts) + np.arange(counts.sum())
+        first, last = float(counters[0]), float(counters[-1])
+        # Straight from where the stretch before ended, so that a refit of the clock leaves no step.
+        joined = stream is previous and first - last_counter < stream.rate
+        since = (last_counter, latest) if joined else (first, max(latest, clock.time(first)))
+        latest, previous, last_counter = max(since[1], clock.time(last)), stream, last
+        values = units.convert(stream, np.concatenate([run.rows for run in runs]))[:, column]
+        yield np.interp(counters, (since[0], last), (since[1], latest)), values
+
+
+def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock, list[ev.Samples]]]:
+    """Some seconds of arrivals at a time, with the clock as fitted at their end."""
+    device: tuple[ev.Stream, DeviceClock] | None = None
+    runs: list[ev.Samples] = []
+    for event in stored_events(path, lambda topic: topic in ("/stream", "/delay", f"/{source}")):
+        assert isinstance(event, ev.Stream | ev.Delay | ev.Samples)
+        if event.source != source:
+            continue
+        if device and runs and (isinstance(event, ev.Stream) or event.t - runs[0].t > _PIECE_S):
+            yield *device, runs
+            runs = []
+        if isinstance(event, ev.Stream):
+            device = event, DeviceClock(event.rate)
+        elif device and isinstance(event, ev.Delay):
+            device[1].delay = event.seconds
+        elif device and isinstance(event, ev.Samples):
+            device[1].observe(event.counter + len(event.rows) - 1, event.t)
+            runs.append(event)
+    if device and runs:
+        yield *device, runs
