@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edge.link import Now, Status
+from edge.link import ITS_PROCESS, Now, Status
 
 _RETRY_S = 0.1
 _LONGEST_RETRY_S = 5.0
@@ -43,7 +43,7 @@ class Child:
         if (pipe := self.descriptors()[0]) not in ready:
             return []
         if not (data := os.read(pipe, 65536)):
-            self.restart(self._status.trouble or "its process ended; restarting it")
+            self.restart(self._status.trouble or f"{ITS_PROCESS} ended; restarting it")
             return []
         *lines, self._unread = (self._unread + data).split(b"\n")
         return [json.loads(line) for line in lines if line.startswith(b"{")]
@@ -54,7 +54,7 @@ class Child:
 
     def send(self, line: bytes) -> None:
         if len(self._unsent) > _MOST_UNSENT:
-            self.restart("its process hangs; restarting it")
+            self.restart(f"{ITS_PROCESS} hangs; restarting it")
         if self.process:
             self._unsent += line + b"\n"
             self._push()
@@ -97,7 +97,7 @@ class Child:
                 start_new_session=True,  # so that Ctrl-C reaches only the service
             )
         except OSError as error:
-            self.restart(f"cannot start its process ({error.strerror}); free some memory")
+            self.restart(f"cannot start {ITS_PROCESS} ({error.strerror}); free some memory")
             return
         assert self.process.stdin
         os.set_blocking(self.process.stdin.fileno(), False)

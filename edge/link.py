@@ -10,6 +10,11 @@ if TYPE_CHECKING:  # it brings numpy, which the quickest commands do without
 Now = Callable[[], float]
 log = logging.getLogger("cotrust")
 _LONGEST_TURN_S = 0.2
+# Troubles that pass by themselves, or that are no device's fault. cotrust doctor goes by these.
+LENT = "another cotrust command is using it"
+FILLING = "filling its window: if this lasts, the signal is flat or broken up"
+PAUSED = "paused"
+ITS_PROCESS = "its process"
 
 
 class Closable(Protocol):

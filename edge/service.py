@@ -1,6 +1,7 @@
 """The service: one loop that owns the sensors, the pipeline and the cabinet."""
 
 import gc
+import json
 import select
 import sys
 import time
@@ -65,7 +66,8 @@ class Service:
         self._trust = self._watch.newest
         start = clock()
         self.now: Now = lambda: round(clock() - start, 6)  # further digits would only fill recordings
-        self._site, self._advice_file = site, site.state / state.ADVICE
+        self._site = site
+        self._kept: object = None
         self._wait = wait
         with ExitStack() as stack:
 
@@ -77,8 +79,8 @@ class Service:
             self._cabinet = own(Cabinet(site.cabinet, site.trust.cautious_speed, self.now, patient))
             self.disk = own(Disk())
             self.sensors = own(Sensors(site, self.now, self.disk, patient))
-            advice = folder.last_advice(slowest=SPEEDS[0])
-            self.pipeline = Pipeline(replace(settings_of(site), advice=advice), self._trust)
+            advice, record = folder.last_advice(slowest=SPEEDS[0]), folder.last_record()
+            self.pipeline = Pipeline(replace(settings_of(site), advice=advice, record=record), self._trust)
             self.desk = own(Desk(site, self.disk, self.now, self._feed, self._new_pipeline))
             self.dashboard = own(Dashboard(site, self.desk, self.sensors, self.now))
             self._control = own(Control(site.state, self._answer))
@@ -140,9 +142,7 @@ class Service:
         # A request that came meanwhile does not wait for the rest.
         self._serve_cabinet(wait_readable(self._cabinet.descriptors(), 0))
 
-        # A restart begins no higher than the cautious value, so nothing above it is worth a write.
-        advice = min(latest.speed, self._site.trust.cautious_speed)
-        self.disk.keep(self._advice_file, b"%d\n" % advice)
+        self._remember(latest)
         self.desk.observe(estimates, self.pipeline.windower.body.baseline)
         if (camera := self.sensors.camera) and (
             boxes := self._crops.due(self.pipeline.windower.tower, self.desk)
@@ -154,6 +154,14 @@ class Service:
             self.disk.submit(self._watch.check)
         self.dashboard.show(latest, self.pipeline.windower)
         return latest
+
+    def _remember(self, latest: Estimate) -> None:
+        """So that a restart makes it no bolder. It begins no higher than the cautious value anyway."""
+        kept = min(latest.speed, self._site.trust.cautious_speed), self.pipeline.estimator.record.tally
+        if kept != self._kept:
+            self._kept = advice, tally = kept
+            self.disk.keep(self._site.state / state.ADVICE, b"%d\n" % advice)
+            self.disk.keep(self._site.state / state.RECORD, json.dumps(tally).encode())
 
     def status(self) -> Message:
         """For cotrust doctor, and for a deployment's check of health. It says nothing of any person."""

@@ -1,6 +1,7 @@
 """The state folder: what the service must still know after a restart."""
 
 import fcntl
+import json
 from pathlib import Path
 
 from edge.disk import create_private
@@ -8,6 +9,7 @@ from edge.errors import UserError
 from edge.link import log
 
 ADVICE = "advice"
+RECORD = "record.json"
 SESSION = "session.json"
 WITHDRAWN = "withdrawn"  # a folder, with an empty file named for each such session
 DASHBOARD = "dashboard.json"
@@ -42,6 +44,17 @@ class StateFolder:
             return int(text)
         log.warning("%s is damaged; starting from the slowest advice", path)
         return slowest
+
+    def last_record(self) -> tuple[float, ...]:
+        """The robot's, which limits the advice. If it is damaged, the robot is taken to have just failed."""
+        try:
+            successes, failures, count, failing = map(float, json.loads((self.path / RECORD).read_bytes()))
+        except FileNotFoundError:
+            return ()
+        except (ValueError, TypeError):
+            log.warning("%s is damaged; the advice does not rise until the robot's next success", RECORD)
+            return 0.0, 0.0, 0.0, 1.0
+        return successes, failures, count, failing
 
     def close(self) -> None:
         self._lock.close()

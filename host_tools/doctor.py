@@ -13,7 +13,7 @@ from typing import NamedTuple
 from edge import RELEASE, bundle, control, runtime, state
 from edge.control import Message
 from edge.errors import UserError
-from edge.link import log
+from edge.link import FILLING, ITS_PROCESS, LENT, PAUSED, log
 from edge.outputs.cabinet import IDLE
 from edge.service import Service
 from edge.site import Site
@@ -68,8 +68,7 @@ def settled(site: Site) -> Message | None:
     while (status := control.ask(site.state)) and (
         status["uptime"] < _SETTLE_S
         or (
-            any(said.startswith(("filling", "another")) for _, said in status["health"].values())
-            and time.monotonic() < until
+            any(said in (FILLING, LENT) for _, said in status["health"].values()) and time.monotonic() < until
         )
     ):
         time.sleep(0.2)
@@ -84,7 +83,7 @@ def prove(site: Site) -> None:
         raise UserError("the service does not stay up; see journalctl -u cotrust")
     troubles = [
         status["dashboard"],
-        *(said for _, said in status["health"].values() if "its process" in said),
+        *(said for _, said in status["health"].values() if ITS_PROCESS in said),
     ]
     if status["release"] != RELEASE or status["heartbeat"] == before["heartbeat"] or any(troubles):
         raise UserError(
@@ -122,7 +121,7 @@ def _trial(site: Site) -> Message:
 def _links(site: Site, status: Message) -> Iterator[Check]:
     health = status["health"]
     for name, (good, said) in health.items():
-        yield Check(name, OK if good else NOTE if said == "paused" else FAULT, said)
+        yield Check(name, OK if good else NOTE if said == PAUSED else FAULT, said)
     if "board" in status["started"] and not status["gsr_calibrated"]:
         yield Check("gsr scale", NOTE, "this board is not calibrated; run cotrust calibrate gsr")
     if status["notice"]:

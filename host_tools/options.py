@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from host_tools.bench import BENCHMARKS
+from host_tools.bench import BENCHMARKS, ON_REQUEST, USUAL
 
 _ANY_FILE = "MCAP, a CSV folder, WFDB, EDF, BDF, XDF, MVNX, a Delsys export or a plain table"
 
@@ -35,59 +35,69 @@ def _unit(text: str) -> tuple[str, str]:
     return _pair(text) if "=" in text else ("", text)
 
 
+# Options that several commands share.
+_REPORTS, _SIGNALS, _OUT, _SEEDED, _PLAYING, _SITE, _BOARD = (
+    argparse.ArgumentParser(add_help=False) for _ in range(7)
+)
+_SITE.add_argument(
+    "--config", type=Path, metavar="FILE", help="the site file (the deployed one, or site.toml)"
+)
+_BOARD.add_argument("--port", type=Path, help="the board's, if it is not found or there are several")
+_REPORTS.add_argument("--json", action="store_true", help="print one JSON object a line")
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_SIGNALS.add_argument(
+    "--channel",
+    metavar="KIND=NAME",
+    type=_pair,
+    **_REPEATED,
+    help='as in "gsr=hand GSR"; emg twice for left and right',
+)
+_SIGNALS.add_argument(
+    "--unit",
+    metavar="KIND=UNIT",
+    type=_unit,
+    **_REPEATED,
+    help='as in gsr=kOhm, or "ecg=0.7 uV" for one count',
+)
+_SIGNALS.add_argument("--rate", type=_between(0.01, 50_000), metavar="HZ", help="of a plain table's rows")
+_SIGNALS.add_argument(
+    "--robot",
+    type=_between(-100, 100),
+    nargs=2,
+    metavar=("X", "Y"),
+    help="where it stands in an MVNX file, in metres",
+)
+_OUT.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+_SEEDED.add_argument("--seed", type=_between(0, 2**31, int), default=0, help="for the random draws (0)")
+_PLAYING.add_argument("--replay", type=Path, metavar="FILE", help="a recording to feed into the sensors")
+_PLAYING.add_argument("--seconds", type=_between(0.1, 1e7), metavar="N", help="stop after this long")
+_PLAYING.add_argument("--micropython", metavar="PROGRAM", help="run the firmware under this, not CPython")
+_PLAYING.add_argument(
+    "--fault", metavar="NAME", **_REPEATED, help="inject this every 16 s, as in usb-unplugged; or all"
+)
+_PLAYING.add_argument(
+    "--conduct",
+    action="store_true",
+    help="add an Xsens suit, and a person who reacts to the robot's speed",
+)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cotrust", description="Tells a robot, live, how much its human partner trusts it.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for add in (_running, _in_the_field, _on_files, _for_models, _calibrating, _simulating):
+        add(commands)
+    return parser
 
-    def command(name: str, about: str, *shared: argparse.ArgumentParser, under: Any = commands) -> _Parser:
-        return under.add_parser(name, help=about, description=about, parents=shared)
 
-    reports, signals, out, seeded, playing, site, board = (
-        argparse.ArgumentParser(add_help=False) for _ in range(7)
-    )
-    site.add_argument(
-        "--config", type=Path, metavar="FILE", help="the site file (the deployed one, or site.toml)"
-    )
-    board.add_argument("--port", type=Path, help="the board's, if it is not found or there are several")
-    reports.add_argument("--json", action="store_true", help="print one JSON object a line")
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    signals.add_argument(
-        "--channel",
-        metavar="KIND=NAME",
-        type=_pair,
-        **repeated,
-        help='as in "gsr=hand GSR"; emg twice for left and right',
-    )
-    signals.add_argument(
-        "--unit",
-        metavar="KIND=UNIT",
-        type=_unit,
-        **repeated,
-        help='as in gsr=kOhm, or "ecg=0.7 uV" for one count',
-    )
-    signals.add_argument("--rate", type=_between(0.01, 50_000), metavar="HZ", help="of a plain table's rows")
-    signals.add_argument(
-        "--robot",
-        type=_between(-100, 100),
-        nargs=2,
-        metavar=("X", "Y"),
-        help="where it stands in an MVNX file, in metres",
-    )
-    out.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    seeded.add_argument("--seed", type=_between(0, 2**31, int), default=0, help="for the random draws (0)")
-    playing.add_argument("--replay", type=Path, metavar="FILE", help="a recording to feed into the sensors")
-    playing.add_argument("--seconds", type=_between(0.1, 1e7), metavar="N", help="stop after this long")
-    playing.add_argument("--micropython", metavar="PROGRAM", help="run the firmware under this, not CPython")
-    playing.add_argument(
-        "--fault", metavar="NAME", **repeated, help="inject this every 16 s, as in usb-unplugged; or all"
-    )
-    playing.add_argument(
-        "--conduct",
-        action="store_true",
-        help="add an Xsens suit, and a person who reacts to the robot's speed",
-    )
+def _command(under: Any, name: str, about: str, *shared: argparse.ArgumentParser) -> _Parser:
+    return under.add_parser(name, help=about, description=about, parents=shared)
 
-    demo = command("demo", "Run the whole chain in the virtual cell.", playing, signals, seeded, reports)
+
+def _running(commands: Any) -> None:
+    demo = _command(
+        commands, "demo", "Run the whole chain in the virtual cell.", _PLAYING, _SIGNALS, _SEEDED, _REPORTS
+    )
     demo.add_argument("--cabinet", type=Path, metavar="PORT", help="serve this port, not the virtual cabinet")
     demo.add_argument(
         "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
@@ -95,44 +105,68 @@ def make_parser() -> argparse.ArgumentParser:
 
     demo.add_argument("--record", type=Path, metavar="DIR", help="keep the recordings of sessions here")
 
-    run = command("run", "Run the service on the Pi.", site)
+    run = _command(commands, "run", "Run the service on the Pi.", _SITE)
     run.add_argument(
         "--wait", action="store_true", help="start without devices that are missing, and wait for them"
     )
-    command("dashboard", "Print the dashboard's links, and a QR code for a tablet.", site, reports)
+    _command(
+        commands, "dashboard", "Print the dashboard's links, and a QR code for a tablet.", _SITE, _REPORTS
+    )
 
-    flash = command(
-        "flash", "Put the firmware on a board, verify it and run its self-test.", board, site, reports
+
+def _in_the_field(commands: Any) -> None:
+    flash = _command(
+        commands,
+        "flash",
+        "Put the firmware on a board, verify it and run its self-test.",
+        _BOARD,
+        _SITE,
+        _REPORTS,
     )
     flash.add_argument(
         "--uf2", type=Path, metavar="FILE", help="MicroPython, for a board that is blank or has an old one"
     )
     flash.add_argument("--drive", type=Path, metavar="DIR", help="a blank board's drive, if it is not found")
     flash.add_argument(
-        "--pin", metavar="NAME=GPIO", **repeated, help="as in gsr=27, where the wiring is not the reference's"
+        "--pin",
+        metavar="NAME=GPIO",
+        **_REPEATED,
+        help="as in gsr=27, where the wiring is not the reference's",
     )
 
-    init = command("init", "Write a commented site file from the devices that are found.", board, site)
+    init = _command(
+        commands, "init", "Write a commented site file from the devices that are found.", _BOARD, _SITE
+    )
     init.add_argument("--cabinet", type=Path, metavar="PORT", help="the RS-485 adapter, if it is not found")
     init.add_argument(
         "--trigno", metavar="HOST", help="the Windows machine that runs the Trigno Control Utility"
     )
     init.add_argument("--state", type=Path, metavar="DIR", help="for recordings, profiles and tokens")
-    doctor = command("doctor", "Check every link, and name the cure for each fault.", site, reports)
+    doctor = _command(
+        commands, "doctor", "Check every link, and name the cure for each fault.", _SITE, _REPORTS
+    )
     doctor.add_argument(
         "--service", action="store_true", help="only wait for the service to prove itself, as deploy.sh does"
     )
 
-    fetch = command("fetch", "Get MediaPipe's face and pose models, for a camera on the operator.", site)
+    fetch = _command(
+        commands, "fetch", "Get MediaPipe's face and pose models, for a camera on the operator.", _SITE
+    )
     fetch.add_argument("--out", type=Path, metavar="DIR", help="in place of the site's folder for them")
     fetch.add_argument("--wheel", type=Path, metavar="FILE", help="take them from this, with no download")
 
     host = argparse.ArgumentParser(add_help=False)
     host.add_argument("host", metavar="HOST", help="a Pi that deploy.sh has set up, as you name it to ssh")
-    pull = command("pull", "Copy a Pi's recordings here. It resumes, and checks each file.", host, reports)
+    pull = _command(
+        commands, "pull", "Copy a Pi's recordings here. It resumes, and checks each file.", host, _REPORTS
+    )
     pull.add_argument("folder", type=Path, metavar="DIR", help="where to keep them")
-    push = command(
-        "push", "Send a Pi a bundle or an operator's profile, which it checks first.", host, reports
+    push = _command(
+        commands,
+        "push",
+        "Send a Pi a bundle or an operator's profile, which it checks first.",
+        host,
+        _REPORTS,
     )
     what = push.add_mutually_exclusive_group(required=True)
     what.add_argument(
@@ -149,24 +183,33 @@ def make_parser() -> argparse.ArgumentParser:
         choices=["trust", "detector"],
         help="return to the bundle before (trust)",
     )
-    unlisted: Any = commands
-    unlisted.add_parser("remote", parents=[site], description="The Pi's end of pull and push.")
+    commands.add_parser("remote", parents=[_SITE], description="The Pi's end of pull and push.")
 
-    convert = command("convert", "Write recordings of any format as MCAP or as CSV folders.", signals)
+
+def _on_files(commands: Any) -> None:
+    convert = _command(
+        commands, "convert", "Write recordings of any format as MCAP or as CSV folders.", _SIGNALS
+    )
     convert.add_argument("files", type=Path, nargs="+", metavar="FILE", help=_ANY_FILE)
     convert.add_argument("--out", type=Path, required=True, help="a new NAME.mcap, or a new folder")
     convert.add_argument("--mcap", action="store_true", help="fill that folder with MCAP files, not CSV")
     convert.add_argument("--operator", metavar="CODE", help="whose it is, in place of what the file says")
     convert.add_argument("--origin", choices=["people", "simulated", "proxy"], help="likewise")
 
-    report = command("report", "Write a study's statistics as one page, and its steps as one CSV.", reports)
+    report = _command(
+        commands, "report", "Write a study's statistics as one page, and its steps as one CSV.", _REPORTS
+    )
     report.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
     report.add_argument(
         "--out", type=Path, default=Path("report.html"), help="NAME.html, or a folder (report.html)"
     )
 
-    erase = command(
-        "erase", "Delete all that is held on a person, and name the bundles trained on them.", site, reports
+    erase = _command(
+        commands,
+        "erase",
+        "Delete all that is held on a person, and name the bundles trained on them.",
+        _SITE,
+        _REPORTS,
     )
     erase.add_argument("operator", metavar="OPERATOR", help="their code, in any letter case")
     erase.add_argument(
@@ -175,8 +218,12 @@ def make_parser() -> argparse.ArgumentParser:
     erase.add_argument("--dry-run", action="store_true", help="only say what would go")
     erase.add_argument("--yes", action="store_true", help="do not ask first")
 
-    replay = command(
-        "replay", "Run the pipeline over files, as fast as it can, as JSON lines.", signals, reports
+    replay = _command(
+        commands,
+        "replay",
+        "Run the pipeline over files, as fast as it can, as JSON lines.",
+        _SIGNALS,
+        _REPORTS,
     )
     replay.add_argument("files", type=Path, nargs="+", metavar="FILE", help=_ANY_FILE)
     replay.add_argument(
@@ -186,7 +233,9 @@ def make_parser() -> argparse.ArgumentParser:
         "--bundle", type=Path, metavar="DIR", help="a trust bundle, in place of the shipped one"
     )
 
-    tower = command("tower", "Find blocks, skews and the risk vector F in pictures or a video.", reports)
+    tower = _command(
+        commands, "tower", "Find blocks, skews and the risk vector F in pictures or a video.", _REPORTS
+    )
     tower.add_argument(
         "images",
         type=Path,
@@ -207,10 +256,11 @@ def make_parser() -> argparse.ArgumentParser:
         "--detector", type=Path, metavar="DIR", help="a detector bundle, in place of the shipped one"
     )
 
-    correct = command(
+    correct = _command(
+        commands,
         "correct",
         "List a recording's blocks, or correct one. The recording itself is kept as it is.",
-        reports,
+        _REPORTS,
     )
     correct.add_argument("file", type=Path, metavar="FILE", help="an MCAP recording")
     how = correct.add_mutually_exclusive_group()
@@ -229,14 +279,18 @@ def make_parser() -> argparse.ArgumentParser:
         "--collapsed", action=argparse.BooleanOptionalAction, help="it brought the construction down"
     )
 
-    info = command("info", "Say what a recording or a bundle holds.", signals, reports)
+    info = _command(commands, "info", "Say what a recording or a bundle holds.", _SIGNALS, _REPORTS)
     info.add_argument("file", type=Path, metavar="FILE", help=f"{_ANY_FILE}; or a bundle")
 
+
+def _for_models(commands: Any) -> None:
     fusion = argparse.ArgumentParser(add_help=False)
     fusion.add_argument(
         "--encoder", choices=["lstm", "gru", "dense"], default="lstm", help="of motion, in fusion (lstm)"
     )
-    train = command("train", "Train a model, and export it as an int8 bundle.", out, fusion, seeded, reports)
+    train = _command(
+        commands, "train", "Train a model, and export it as an int8 bundle.", _OUT, fusion, _SEEDED, _REPORTS
+    )
     train.add_argument(
         "folder", type=Path, metavar="DIR", help="a study; images/ and labels/; or mitdb/ and nstdb/"
     )
@@ -259,8 +313,13 @@ def make_parser() -> argparse.ArgumentParser:
         help="for the detector: a bundle, or Ultralytics' weights by name or path (the shipped one)",
     )
 
-    evaluate = command(
-        "evaluate", "Score a model on people it has not seen, beside the baselines.", fusion, seeded, reports
+    evaluate = _command(
+        commands,
+        "evaluate",
+        "Score a model on people it has not seen, beside the baselines.",
+        fusion,
+        _SEEDED,
+        _REPORTS,
     )
     evaluate.add_argument("folder", type=Path, metavar="DIR", help="a folder of recordings")
     which = evaluate.add_mutually_exclusive_group()
@@ -280,25 +339,27 @@ def make_parser() -> argparse.ArgumentParser:
     )
     evaluate.add_argument("--out", type=Path, metavar="NAME.html", help="write a page, with confusion plots")
 
-    calibrate = command("calibrate", "Recalibrate.")
+
+def _calibrating(commands: Any) -> None:
+    calibrate = _command(commands, "calibrate", "Recalibrate.")
     subjects = calibrate.add_subparsers(dest="kind", required=True, metavar="KIND")
-    gsr = command(
+    gsr = _command(
+        subjects,
         "gsr",
         "Trim the Grove module and scale it with a resistor; the board keeps the result.",
-        board,
-        site,
-        reports,
-        under=subjects,
+        _BOARD,
+        _SITE,
+        _REPORTS,
     )
     gsr.add_argument(
         "--resistor", default="200k", metavar="OHMS", help="the one that you have, from 47k to 470k (200k)"
     )
-    camera = command(
+    camera = _command(
+        subjects,
         "camera",
         "Find the fixed camera's scale, tilt and distortion, from a printed board.",
-        site,
-        reports,
-        under=subjects,
+        _SITE,
+        _REPORTS,
     )
     camera.add_argument(
         "images",
@@ -312,12 +373,12 @@ def make_parser() -> argparse.ArgumentParser:
         "--square-mm", type=_between(5, 200), default=24.0, help="as it came out in print (24)"
     )
     camera.add_argument("--out", type=Path, metavar="NAME.json", help="in place of the site's")
-    operator = command(
+    operator = _command(
+        subjects,
         "operator",
         "Fit one person's profile, from a rest and ten or more ratings.",
-        site,
-        reports,
-        under=subjects,
+        _SITE,
+        _REPORTS,
     )
     operator.add_argument(
         "files", type=Path, nargs="*", metavar="FILE", help="recordings, or folders of them (the site's)"
@@ -330,17 +391,19 @@ def make_parser() -> argparse.ArgumentParser:
         "--out", type=Path, metavar="DIR", help="the folder of profiles, in place of the site's"
     )
 
-    sim = command("sim", "Make virtual devices, a simulated study or labelled images.")
+
+def _simulating(commands: Any) -> None:
+    sim = _command(commands, "sim", "Make virtual devices, a simulated study or labelled images.")
     kinds = sim.add_subparsers(dest="kind", required=True, metavar="KIND")
-    cell = command(
-        "cell", "Run virtual devices, with a site.toml for them.", out, playing, signals, seeded, under=kinds
+    cell = _command(
+        kinds, "cell", "Run virtual devices, with a site.toml for them.", _OUT, _PLAYING, _SIGNALS, _SEEDED
     )
     cell.add_argument(
         "--poll", action="store_true", help="poll the service as a cabinet would, instead of your program"
     )
     cell.add_argument("--blank", action="store_true", help="start with a new board, in its boot loader")
-    cohort = command(
-        "cohort", "Write a simulated study, a CSV folder for each person.", out, seeded, under=kinds
+    cohort = _command(
+        kinds, "cohort", "Write a simulated study, a CSV folder for each person.", _OUT, _SEEDED
     )
     cohort.add_argument(
         "--people", type=_between(1, 999, int), default=12, help="how many, at 35 MB each (12)"
@@ -354,9 +417,7 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="in place of towers: the face-and-motion paper's trials, with pictures",
     )
-    towers = command(
-        "towers", "Write labelled pictures of towers, in YOLO's layout.", out, seeded, under=kinds
-    )
+    towers = _command(kinds, "towers", "Write labelled pictures of towers, in YOLO's layout.", _OUT, _SEEDED)
     towers.add_argument("--count", type=_between(1, 99_999, int), default=200, help="how many (200)")
     towers.add_argument(
         "--size",
@@ -367,15 +428,15 @@ def make_parser() -> argparse.ArgumentParser:
         help="(640 480)",
     )
 
-    bench = command("bench", "Measure speed and accuracy on this machine.", reports)
+    bench = _command(commands, "bench", "Measure speed and accuracy on this machine.", _REPORTS)
     bench.add_argument(
         "--only",
         choices=list(BENCHMARKS),
         action="append",
-        help="just this",
+        metavar="NAME",
+        help=f"one of {', '.join(USUAL)}, which otherwise all run; or {', '.join(ON_REQUEST)}",
     )
     bench.add_argument(
         "--seconds", type=_between(5, 1e5), default=30.0, metavar="N", help="of each live run (30)"
     )
     bench.add_argument("--hours", type=_between(0.1, 100), default=8.0, metavar="N", help="of the shift (8)")
-    return parser

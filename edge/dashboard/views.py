@@ -3,6 +3,7 @@
 from math import ceil
 from typing import Any
 
+from edge.link import FILLING, PAUSED
 from edge.protocol import ASKS
 from edge.signals.track import kind_of
 from edge.sources.sensors import Sensors
@@ -86,13 +87,13 @@ def health(desk: Desk, inputs: tuple[str, ...], advice: dict[str, str], sensors:
         if name not in desk.inputs:
             said[name] = True, "off, unless the operator agrees to it"
         elif desk.paused and name != "camera":
-            said[name] = False, "paused"
+            said[name] = False, PAUSED
         elif problem := trouble or advice.get(name):
             said[name] = False, problem
         elif name not in missing:
             said[name] = True, (name == "camera" and sensors.camera and sensors.camera.notice) or "good"
         elif name in advice or name in ("face", "motion"):
-            said[name] = False, "filling its window: if this lasts, the signal is flat or broken up"
+            said[name] = False, FILLING
         else:
             said[name] = False, "no signal: check the cable"
     for camera in sensors.cameras[1:]:

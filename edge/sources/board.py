@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from edge.events import Event, Samples, Stream
-from edge.link import Now, Patience, Status, log
+from edge.link import LENT, Now, Patience, Status, log
 from edge.port import Port
 from firmware import wire
 
@@ -111,7 +111,7 @@ class Board:
         self.protocol.adrift = True
         if lent:
             self._port.close()
-            self.status.report("another cotrust command is using it")
+            self.status.report(LENT)
 
     def close(self) -> None:
         self._port.close()

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from edge import bundle
 from edge.events import Box, Crop, Detections, Event, Frame
-from edge.link import Now
+from edge.link import LENT, Now
 from edge.site import CameraSite, Site
 from edge.sources.filming import Filming
 from edge.tower import lens
@@ -39,7 +39,7 @@ class Camera(Filming):
         self._lent, self._misfit, site, camera = lent, False, self._site, self._camera
         if lent:
             self.child.close()
-            self.status.report("another cotrust command is using it")
+            self.status.report(LENT)
             return
         job = {
             "detector": site.bundle("detector"),

@@ -43,12 +43,12 @@ class Estimator:
         self._trained = trained_masks(bundle.inputs)
         self._expected = {part for name in settings.inputs for part in _GIVES.get(name, ())} & bundle.inputs
         self._advisor = Advisor(settings.cautious, settings.advice, settings.held)
-        self._evidence, self._record = Evidence(self._weights.memory_s, STEP_S), Record(settings.record)
+        self._evidence, self.record = Evidence(self._weights.memory_s, STEP_S), Record(settings.record)
         self.latest = Estimate(0.0, self._advisor.speed, settings.simulated)
 
     def handed_on(self, settings: Settings) -> Settings:
         """For the pipeline that follows this one, which must be no bolder for being new."""
-        return replace(settings, advice=self.latest.speed, held=self._advisor.held, record=self._record.tally)
+        return replace(settings, advice=self.latest.speed, held=self._advisor.held, record=self.record.tally)
 
     def age(self, now: float) -> None:
         """Once the cabinet may have been told unknown, advice has to climb back from there."""
@@ -57,7 +57,7 @@ class Estimator:
 
     def step(self, window: Window, now: float) -> Estimate:
         for outcome in window.outcomes:
-            self._record.add(outcome)
+            self.record.add(outcome)
         camera = window.risk is not None
         said = partial(
             Estimate,
@@ -80,11 +80,11 @@ class Estimator:
         calibrated = self._calibrated(window)
         self._expected |= used - {"robot"}  # the cabinet writes that only if and when it likes
         whole = used >= self._expected and not window.doubtful
-        fit = self._record.fit(belief)
+        fit = self.record.fit(belief)
         # Trust that the robot has not earned is no reason to go faster.
-        earned = fit != "over-trust" and not self._record.failing
+        earned = fit != "over-trust" and not self.record.failing
         follows = calibrated and not window.study
-        most = min(self._record.most, level7 if level3 == 1 else 7)  # low trust is taken at its word
+        most = min(self.record.most, level7 if level3 == 1 else 7)  # low trust is taken at its word
         self._advisor.step(
             float(belief @ LEVELS) if follows else None, most, whole and (earned or not follows)
         )
@@ -126,7 +126,7 @@ class Estimator:
         if not used & _BODY or not np.isfinite(row := evidence_of(self._bundle.model(inputs))[0]).all():
             return None, set()
         evidence = self._evidence.add(window.t, row)
-        logits = log_belief(evidence, self._record.expected, inputs["present"][0, -1], self._weights)
+        logits = log_belief(evidence, self.record.expected, inputs["present"][0, -1], self._weights)
         if len(self.head.weights) == 2 + len(evidence[7:]):
             return normalised(apply_head(np.array(self.head.weights), logits, evidence[7:])), used
         return normalised(logits, self._weights.levels), used

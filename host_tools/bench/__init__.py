@@ -17,7 +17,7 @@ USUAL = {
     "links": "links",
 }
 # The others take long, or need much room, a clone, or real data.
-BENCHMARKS = USUAL | {
+ON_REQUEST = {
     "study": "commands",
     "model": "models",
     "convert": "files",
@@ -27,5 +27,6 @@ BENCHMARKS = USUAL | {
     "tasks": "tower",
     "loop": "loop",
     "person": "person",
+    **dict.fromkeys(("beats", "maus", "realism"), "real"),
 }
-BENCHMARKS |= dict.fromkeys(("beats", "maus", "realism"), "real")
+BENCHMARKS = USUAL | ON_REQUEST

@@ -4,6 +4,7 @@ import json
 import os
 import select
 
+from edge.events import Context
 from edge.site import CabinetSite, StudySite
 from tests.rig import act, begin
 
@@ -37,6 +38,16 @@ def test_advice_follows_the_person_and_a_restart_does_not_raise_it(rig):
     assert (rig.site.state / "advice").stat().st_mode & 0o077 == 0
 
 
+def test_the_robots_record_lives_through_a_restart(rig):
+    with rig.service() as service:
+        for failures in range(5):
+            service.pipeline.feed(Context(service.now(), {"step": failures, "failures": failures}))
+            rig.run(service, 1)
+        most = service.pipeline.estimator.record.most
+    with rig.service() as service:
+        assert service.pipeline.estimator.record.most == most < 4
+
+
 def test_damaged_state_starts_from_the_slowest(rig):
     rig.site.state.mkdir()
     (rig.site.state / "advice").write_bytes(b"\0\0")
@@ -44,17 +55,25 @@ def test_damaged_state_starts_from_the_slowest(rig):
         assert rig.registers(service)[5] == 20
 
 
+def heard(rig):
+    """All that has been sent to the cabinet, some of which the kernel may still be passing on."""
+    data = b""
+    while select.select([rig.line.far], [], [], 0.05)[0]:
+        data += os.read(rig.line.far, 9999)
+    return data
+
+
 def test_after_a_stall_the_backlog_is_not_sent(rig):
     rig.person(7)
     with rig.service(cabinet=CabinetSite(rig.line.path, "lines")) as service:
         rig.run(service, 0.1)
         for _ in range(10):
-            os.read(rig.line.far, 9999)
+            heard(rig)
             before = rig.run(service, 1)[-1]
-        os.read(rig.line.far, 9999)
+        heard(rig)
         rig.now += 5
         sent = rig.run(service, 1)
-        lines = [json.loads(line) for line in os.read(rig.line.far, 9999).splitlines()]
+        lines = [json.loads(line) for line in heard(rig).splitlines()]
     assert lines == [json.loads(estimate.to_json()) for estimate in sent]
     assert lines[0]["t"] > before.t + 4.8
     assert (lines[0]["state"], lines[-1]["state"]) == ("unknown", "calibrated")
@@ -65,8 +84,7 @@ def test_a_cabinet_that_does_not_read_its_lines_stalls_nothing(rig):
     rig.silent = True
     with rig.service(cabinet=CabinetSite(rig.line.path, "lines")) as service:
         assert len(rig.run(service, 108)) in (999, 1000)
-        while select.select([rig.line.far], [], [], 0.05)[0]:
-            os.read(rig.line.far, 9999)
+        heard(rig)
         sent = rig.run(service, 0.3)
-        lines = os.read(rig.line.far, 9999).split(b"\n")
+        lines = heard(rig).split(b"\n")
     assert [line.decode() for line in lines if line] == [estimate.to_json() for estimate in sent]
