@@ -11,8 +11,8 @@ MEMORY_S = 30.0
 # The line lies among the quickest arrivals. With jitter of any shape, it is as a rule nearer to the truth
 # than so many of the latest are to it.
 _QUICKEST, _LATEST = 16, 1024
-# A fit is steady once it spans so long, and its error is so small. That is judged anew as often.
-_STEADY_S, _STEADY_ERROR_S = 4.0, 0.001
+# A fit is steady while quick arrivals crowd so closely that a few of them would do. That is judged so often.
+_STEADY_S, _CROWD_S = 4.0, 0.0005
 
 Point = tuple[float, float]
 
@@ -57,9 +57,12 @@ class DeviceClock(Clock):
 
     @property
     def error(self) -> float:
-        period = self.period
-        late = sorted([y - period * x for x, y in self._latest])
-        return late[_QUICKEST] - self.origin if len(late) > _QUICKEST else inf
+        return self._lateness(_QUICKEST)[0]
+
+    def _lateness(self, *ranks: int) -> list[float]:
+        """Of the latest arrivals, those of these ranks from the quickest."""
+        late = sorted([y - self.period * x for x, y in self._latest])
+        return [late[rank] - self.origin if rank < len(late) else inf for rank in ranks]
 
     def observe(self, counter: float, arrival: float) -> None:
         self._latest.append((counter, arrival))
@@ -80,7 +83,9 @@ class DeviceClock(Clock):
         self.plausible = arrival - hull[0][1] < 2 or abs(slope / nominal - 1) < 4 * MAX_DRIFT
         self._judged = min(self._judged, arrival)
         if arrival - self._judged > _STEADY_S:
-            self.steady, self._judged = self.error < _STEADY_ERROR_S, arrival
+            # Not the very quickest, which may stand apart: those of Trigno's frames that TCP did not cut.
+            first, last = self._lateness(2 * _QUICKEST, 3 * _QUICKEST)
+            self.steady, self._judged = last - first < _CROWD_S, arrival
 
 
 def _extend(hull: list[Point], x: float, y: float) -> None:

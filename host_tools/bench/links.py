@@ -1,10 +1,13 @@
 """The board's link: what gets through damage, and how well the two clocks agree."""
 
+from collections import deque
+
 import numpy as np
 
-from edge.events import Samples
+from edge.events import Samples, Settings, Stream, Tick
 from edge.signals.clock import DeviceClock
 from edge.sources.board import BoardProtocol
+from edge.windows import Windower
 from firmware import wire
 from host_tools.bench import Rows
 
@@ -20,6 +23,12 @@ def links() -> Rows:
     yield "their error, p99", 1000 * float(np.quantile(errors, 0.99)), "ms"
     yield "the fit's own report, median", 1000 * float(np.median(reported)), "ms"
     yield "runs in which that covers the error", 100 * float(np.mean(errors <= reported)), "%"
+    errors = np.concatenate([sleeping_run(seed) for seed in range(100)])
+    yield (
+        "within 1 ms from 10 to 100 s, with the loop asleep when it may",
+        100 * np.mean(errors <= 0.001),
+        "% of steps",
+    )
 
 
 def greeting(start: bytes, version: int = wire.VERSION) -> bytes:
@@ -68,14 +77,35 @@ def _damaged(frame: bytes, rng: np.random.Generator) -> bytes:
 
 
 def clock_run(seed: int) -> tuple[float, float]:
-    """Ten seconds of a clock that is 1.5% off, in pairs, over a link with 0 to 20 ms of jitter.
+    """After ten seconds: the error in the last sample's time, and what the fit says that it may be."""
+    clock, pairs = DeviceClock(125), _jittery(seed, 10)
+    for counter, _, arrival in pairs:
+        clock.observe(counter, arrival)
+    counter, taken, _ = pairs[-1]
+    return abs(clock.time(counter) - taken), clock.error
 
-    Returns the error in the last sample's time, and what the fit says that it may be.
-    """
-    rng, clock = np.random.default_rng(seed), DeviceClock(125)
-    counters = np.arange(1, 1250, 2)
+
+def sleeping_run(seed: int) -> list[float]:
+    """That error at each step after the first ten seconds, with samples read only when the loop would."""
+    pairs = deque(_jittery(seed, 100))
+    windower, errors, read = Windower(Settings(start := pairs[0][1])), [], 0
+    windower.feed(Stream(now := start, "board", 125.0, 1.0))
+    while len(pairs) > 20:
+        until, resting = windower.wake(now)
+        now = max(now, until if resting else min(until, pairs[0][2]))
+        if not resting and pairs[0][2] <= now:
+            while pairs[0][2] <= now:
+                counter, taken, _ = pairs.popleft()
+            windower.feed(Samples(now, "board", read, np.zeros((counter + 1 - read, 3), np.int32)))
+            read = counter + 1
+        if windower.feed(Tick(now)) and now > start + 10:
+            errors.append(abs(windower.clocks["board"].time(counter) - taken))
+    return errors
+
+
+def _jittery(seed: int, seconds: int) -> list[tuple[int, float, float]]:
+    """Each pair's counter, time and arrival, from a clock that is 1.5% off and with 0 to 20 ms of jitter."""
+    rng, counters = np.random.default_rng(seed), np.arange(1, 125 * seconds, 2)
     taken = rng.uniform(0, 100) + counters / (125 * (1 + rng.choice([-0.015, 0.015])))
     arrivals = np.maximum.accumulate(taken + rng.uniform(0, 0.02, len(taken)))
-    for counter, arrival in zip(counters.tolist(), arrivals.tolist(), strict=True):
-        clock.observe(counter, arrival)
-    return abs(clock.time(float(counters[-1])) - taken[-1]), clock.error
+    return list(zip(counters.tolist(), taken.tolist(), arrivals.tolist(), strict=True))

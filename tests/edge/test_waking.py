@@ -9,6 +9,7 @@ import pytest
 from edge.formats import mcap_reader
 from edge.site import TrignoSite
 from host_tools.bench import inputs
+from host_tools.bench.links import sleeping_run
 from host_tools.cell.trigno import VirtualTrigno
 from host_tools.commands.replay import trust_lines
 from tests.rig import Rig, act, begin
@@ -87,6 +88,10 @@ def test_samples_of_a_pause_are_dropped_before_it_ends(running, monkeypatch):
     monkeypatch.setattr(service.dashboard, "poll", lambda _: act(service, "resume"))
     service.turn()
     assert not select.select(service.sensors.descriptors(), [], [], 0)[0]
+
+
+def test_a_jittery_link_is_heard_often_enough_to_keep_its_clock_within_a_millisecond():
+    assert np.mean(np.concatenate([sleeping_run(seed) for seed in range(200, 220)]) <= 0.001) >= 0.99
 
 
 def test_a_device_is_taken_back_only_when_its_last_borrower_has_done(rig):
