@@ -155,7 +155,7 @@ class Recording:
     def _check_silences(self, times: Floats) -> None:
         if (gaps := np.diff(times)).max() > MAX_SILENCE_S:
             raise UserError(
-                f"{self.path}: the times jump by {gaps.max() / 3600:.0f} hours; "
+                f"{self.path}: the times jump by {np.round(gaps.max() / 3600):g} hours; "
                 "give every file its times in seconds from one start"
             )
 

@@ -14,6 +14,8 @@ def replay() -> Rows:
     forms = {"a CSV folder": (inputs.write_csv, "a"), "a live recording": (inputs.write_live, "a.mcap")}
     if installed("pyedflib"):
         forms["EDF"] = inputs.write_edf, "a.edf"
+    if installed("pyxdf"):
+        forms["XDF"] = inputs.write_xdf, "a.xdf"
     for name, (write, file) in forms.items():
         for minutes in MINUTES:
             with tempfile.TemporaryDirectory() as scratch:
@@ -23,6 +25,11 @@ def replay() -> Rows:
                 yield row(f"{what}: info", info := cost_of([*COTRUST, "info", path]))
                 out = Path(scratch, "b" if path.suffix == ".mcap" else "b.mcap")
                 yield row(f"{what}: convert", converted := cost_of([*COTRUST, "convert", path, "--out", out]))
+                if name == "XDF":
+                    theirs = cost_of([*RIVAL, "xdf", path])
+                    yield beside(
+                        f"{what}: info", "pyxdf", theirs.seconds, info.seconds, f"s, in {theirs.mb:.0f} MB"
+                    )
                 if not path.is_dir():
                     continue
                 yield row(f"{what}: beats", beats := cost_of([*COTRUST, "replay", path, "--topic", "beats"]))

@@ -16,6 +16,7 @@ from edge.sources.trigno_protocol import MV_PER_COUNT
 from edge.trust.estimate import Estimate
 from edge.windows import EARLY_S, STEP_S
 from firmware import wire
+from host_tools.formats import xdf_chunks as xdf
 from host_tools.sim.body import Body
 
 # Nothing was tuned on this person.
@@ -103,4 +104,30 @@ def write_edf(path: Path, minutes: float) -> Path:
         for channel, _, _ in about.values()
     ]
     highlevel.write_edf(str(path), signals, headers)
+    return path
+
+
+def write_xdf(path: Path, minutes: float) -> Path:
+    """As LabRecorder does: each stream's samples twice a second, and its clock's offset every five."""
+    streams = {"ECG": ("mV", ["ecg"]), "GSR": ("uS", ["gsr"]), "EMG": ("mV", ["emg_left", "emg_right"])}
+    loops = [np.column_stack([signal(name, _LOOP_S) for name in names]) for _, names in streams.values()]
+    rates = [RATES[names[0]] for _, names in streams.values()]
+    with path.open("xb") as file:
+        file.write(xdf.MAGIC)
+        for number, (kind, (unit, names)) in enumerate(streams.items()):
+            channels = "".join(
+                f"<channel><label>{name}</label><unit>{unit}</unit></channel>" for name in names
+            )
+            about = (
+                f"<info><name>{kind}</name><type>{kind}</type><channel_count>{len(names)}</channel_count>"
+                f"<nominal_srate>{rates[number]}</nominal_srate><channel_format>float32</channel_format>"
+                f"<desc><channels>{channels}</channels></desc></info>"
+            )
+            file.write(xdf.chunk(xdf.HEADER, number, about.encode()))
+        for half in range(round(120 * minutes)):
+            for number, (loop, rate) in enumerate(zip(loops, rates, strict=True)):
+                at = np.arange(int(half / 2 * rate), int((half + 1) / 2 * rate))
+                file.write(xdf.samples_chunk(number, at / rate, loop[at % len(loop)].astype("<f4")))
+                if half % 10 == 0:
+                    file.write(xdf.chunk(xdf.OFFSET, number, np.array([half / 2, 0], "<f8").tobytes()))
     return path

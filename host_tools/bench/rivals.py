@@ -43,6 +43,12 @@ def beats(folder: str) -> None:
     nk.ecg_peaks(nk.ecg_clean(pd.read_csv(Path(folder, "ecg.csv"))["mv"], 125), 125)
 
 
+def xdf(path: str) -> None:
+    import pyxdf
+
+    pyxdf.load_xdf(path)
+
+
 def modbus(port: str) -> None:
     from pymodbus.server import StartSerialServer
     from pymodbus.simulator import DataType, SimData, SimDevice

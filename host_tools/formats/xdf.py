@@ -1,62 +1,54 @@
-"""Lab Streaming Layer's XDF files, with their streams on one clock. The library reads a file whole."""
+"""Lab Streaming Layer's XDF files, with their streams on one clock."""
 
-import logging
-import struct
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
-import pyxdf
 
 from edge.errors import UserError
-from edge.events import Floats
 from edge.formats.recording import Channel, Pieces
-from host_tools.formats.channels import PIECE, kind_by_name
+from host_tools.formats.channels import kind_by_name
+from host_tools.formats.xdf_chunks import FOOTER, HEADER, OFFSET, chunks, samples
+from host_tools.formats.xdf_clock import Clock
+
+_KINDS = {"float32": "<f4", "double64": "<f8", "int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8"}
 
 
 def channels_of(path: Path) -> list[Channel]:
-    logging.getLogger("pyxdf").setLevel(logging.CRITICAL)
+    parts: dict[int, dict[int, list[bytes]]] = defaultdict(lambda: defaultdict(list))
     try:
-        streams, _ = pyxdf.load_xdf(path)
-    except (OSError, ValueError, EOFError, KeyError, RuntimeError, struct.error, ParseError) as error:
+        for tag, stream, content in chunks(path, (HEADER, OFFSET, FOOTER)):
+            parts[stream][tag].append(content)
+        return [each for stream, own in parts.items() if own[HEADER] for each in _channels(path, stream, own)]
+    except (ValueError, KeyError, ParseError) as error:
         raise UserError(f"{path} is not a whole XDF file ({error}); copy it again") from None
-    channels = []
-    for stream in streams:
-        info = stream["info"]
-        if _text(info, "channel_format") == "string" or not len(stream["time_stamps"]):
-            continue
-        name, count = _text(info, "name"), stream["time_series"].shape[1]
-        described = _child(_child(info, "desc"), "channels").get("channel", [])
-        rate = float(_text(info, "nominal_srate") or 0) or float(info["effective_srate"]) or np.nan
-        times = np.maximum.accumulate(stream["time_stamps"])
-        for at in range(count):
-            about = (described[at] if at < len(described) else None) or {}
-            label = _text(about, "label")
-            # The stream's type says what a channel is only where the channel does not say itself.
-            kind = kind_by_name(label) or kind_by_name(_text(about, "type") or _text(info, "type"))
-            full = f"{name}: {label or at + 1}" if label or count > 1 else name
-            channels.append(
-                Channel(
-                    full,
-                    kind,
-                    rate,
-                    _text(about, "unit"),
-                    partial(_read, times, stream["time_series"][:, at]),
-                )
-            )
+
+
+def _channels(path: Path, stream: int, parts: dict[int, list[bytes]]) -> list[Channel]:
+    info = fromstring(parts[HEADER][0].decode(errors="replace"))
+    if (form := info.findtext("channel_format", "")) == "string":
+        return []
+    name, count = info.findtext("name", ""), int(info.findtext("channel_count", ""))
+    rate = float(info.findtext("nominal_srate") or 0)
+    raw = partial(samples, path, stream, np.dtype(_KINDS[form]), count, 1 / rate if rate > 0 else 0)
+    if count < 1 or not next(raw(0), None):
+        return []
+    even = rate > 0 and info.findtext("desc/synchronization/can_drop_samples", "").lower() != "true"
+    clock = cache(lambda: Clock(raw(0), rate, even, parts[OFFSET], parts[FOOTER]))
+    described, channels = info.findall("desc/channels/channel"), []
+    for at in range(count):
+        about = described[at] if at < len(described) else Element("channel")
+        label = about.findtext("label", "")
+        # The stream's type says what a channel is only where the channel does not say itself.
+        kind = kind_by_name(label) or kind_by_name(about.findtext("type") or info.findtext("type", ""))
+        full = f"{name}: {label or at + 1}" if label or count > 1 else name
+        read = partial(_read, clock, partial(raw, at))
+        channels.append(Channel(full, kind, rate or np.nan, about.findtext("unit", ""), read))
     return channels
 
 
-def _child(node: dict[str, Any], name: str) -> Any:
-    return (node.get(name) or [None])[0] or {}
-
-
-def _text(node: dict[str, Any], name: str) -> str:
-    return str(_child(node, name) or "")
-
-
-def _read(times: Floats, values: Floats) -> Pieces:
-    for first in range(0, len(times), PIECE):
-        yield times[first : first + PIECE], values[first : first + PIECE].astype(np.float64)
+def _read(clock: Callable[[], Clock], raw: Callable[[], Pieces]) -> Pieces:
+    return clock().timed(raw())

@@ -7,9 +7,11 @@ import struct
 import numpy as np
 import pyedflib
 import pytest
+import pyxdf
 
 from edge.errors import UserError
 from edge.formats import csv_folder, mcap_reader
+from host_tools.formats import xdf, xdf_chunks
 from host_tools.formats.channels import Choices
 from host_tools.formats.files import look_into, open_recording
 from tests.support import cotrust, json_lines, pulses, refusal, write_session
@@ -124,6 +126,48 @@ def test_xdf_streams_keep_their_offset_from_each_other(tmp_path):
     recording = open_recording(tmp_path / "a.xdf", Choices())
     assert signal(recording, "ecg") == (pytest.approx(T, abs=1e-6), pytest.approx(ECG, abs=1e-5))
     assert signal(recording, "gsr")[0] == pytest.approx(1 + T)
+
+
+def assert_as_pyxdf_reads_it(path, within=2e-5):
+    streams = [each for each in pyxdf.load_xdf(path)[0] if isinstance(each["time_series"], np.ndarray)]
+    theirs = [(each["time_stamps"], column) for each in streams for column in each["time_series"].T]
+    for channel, (times, values) in zip(xdf.channels_of(path), theirs, strict=True):
+        ours = [np.concatenate(part) for part in zip(*channel.read(), strict=True)]
+        np.testing.assert_allclose(ours[0], np.maximum.accumulate(times), rtol=0, atol=within)
+        np.testing.assert_array_equal(ours[1], values)
+
+
+@pytest.mark.parametrize("rate", [0, 100])
+@pytest.mark.parametrize("trouble", ["none", "pause", "restart", "cut", "damage", "sender quit"])
+def test_xdf_in_pieces_is_what_pyxdf_reads_whole(tmp_path, monkeypatch, rate, trouble):
+    monkeypatch.setattr(xdf_chunks, "PIECE", 700)
+    rng, chunk = np.random.default_rng(0), xdf_chunks.chunk
+    about = "<info><name>a</name><channel_count>2</channel_count><channel_format>int16</channel_format>"
+    data = b"XDF:" + chunk(2, 7, f"{about}<nominal_srate>{rate}</nominal_srate></info>".encode())
+    for second in range(60):
+        shift = {"pause": 30, "restart": -800}.get(trouble, 0) * (second >= 33)
+        times = 900 + shift + 1.001 * (second + np.arange(100) / 100) + rng.normal(0, 0.002, 100)
+        # Some samples leave their time to be worked out.
+        stamps = [struct.pack("<Bd", 8, t) if at % 7 == 0 else b"\0" for at, t in enumerate(times)]
+        data += chunk(3, 7, b"\x01\x64" + b"".join(stamp + rng.bytes(4) for stamp in stamps))
+        data += b"\0" * 9 * (trouble == "damage" and second == 33)
+        offset = 5 + 1e-4 * second + rng.normal(0, 1e-5) - min(shift, 0)
+        data += chunk(4, 7, struct.pack("<dd", times[-1], offset))
+        data += b"\x01\x12\x05\0" + bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
+    if trouble == "sender quit":
+        data += chunk(3, 7, struct.pack("<BBBdhh", 1, 1, 8, 7e8, 0, 0)) + chunk(
+            4, 7, struct.pack("<dd", 7e8, -7e8)
+        )
+    data += chunk(6, 7, b"<info><sample_count>6000</sample_count></info>")
+    (tmp_path / "a.xdf").write_bytes(data[: -400 if trouble == "cut" else None])
+    # We fit a line on each side of a restart, and pyxdf one through both, so a little jitter differs.
+    assert_as_pyxdf_reads_it(tmp_path / "a.xdf", 5e-4 if trouble == "restart" else 2e-5)
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("name", ["minimal", "clock_resets"])
+def test_real_xdf_files_are_what_pyxdf_reads(data, name):
+    assert_as_pyxdf_reads_it(data / f"devices/xdf/{name}.xdf")
 
 
 DISCOVER = "Application:, Trigno Discover (1.6)\nDate/Time:, 1/2/2027\nCollection Length (seconds):, 1\n"

@@ -1,0 +1,91 @@
+"""An XDF stream's times on the recorder's clock, without jitter, as pyxdf gives them for a whole file."""
+
+import logging
+import re
+from dataclasses import dataclass, field
+from io import BytesIO
+from itertools import pairwise
+
+import numpy as np
+import pyxdf
+
+from edge.events import Floats
+from edge.formats.recording import Pieces
+from host_tools.formats.xdf_chunks import HEADER, MAGIC, OFFSET, chunk, samples_chunk
+
+# A pause is only jitter unless it is longer than both.
+_BREAK_S, _BREAK_SAMPLES = 1.0, 500
+_BARE = (
+    b"<info><name>times</name><channel_count>1</channel_count><nominal_srate>0</nominal_srate>"
+    b"<channel_format>int8</channel_format></info>"
+)
+
+
+@dataclass
+class _Run:
+    """Samples with no pause between them: a few of their times, and the sums for a line through them all."""
+
+    first: int
+    start: float
+    count: int = 0
+    total: float = 0.0
+    moment: float = 0.0
+    marks: dict[int, float] = field(default_factory=dict)
+
+    def add(self, times: Floats) -> None:
+        at = self.count + np.arange(len(times))
+        self.total += (times - self.start).sum()
+        self.moment += float((times - self.start) @ at)
+        self.count += len(times)
+        self.marks |= {at[0]: times[0], at[-1]: times[-1]}
+
+    def on_line(self, at: int) -> float:
+        middle, spread = (self.count - 1) / 2, self.count * (self.count**2 - 1) / 12
+        slope = (self.moment - middle * self.total) / (spread or 1)
+        return self.start + self.total / self.count + slope * (at - middle)
+
+
+class Clock:
+    def __init__(
+        self, pieces: Pieces, rate: float, even: bool, offsets: list[bytes], footers: list[bytes]
+    ) -> None:
+        """An `even` stream drops no sample, so each run of it lies on a line."""
+        runs = _runs(pieces, max(_BREAK_S, _BREAK_SAMPLES / rate if rate > 0 else 0))
+        offsets = [offset for offset in offsets if len(offset) == 16]
+        stated = re.search(rb"<sample_count>(\d+)<", b"".join(footers))
+        if stated and runs[-1].first + runs[-1].count > int(stated[1]) > 0 and len(offsets) > 2:
+            # A sender that quits first can leave one more offset and sample, both of them rubbish.
+            runs, offsets = [run for run in runs if run.first < int(stated[1])], offsets[:-1]
+        self._even = even
+        self._at = np.array([run.first + at for run in runs for at in run.marks])
+        own = np.array([run.on_line(at) if even else t for run in runs for at, t in run.marks.items()])
+        self._times = _on_recorders_clock(own, offsets) - (0 if even else own)
+
+    def timed(self, pieces: Pieces) -> Pieces:
+        first, last = 0, -np.inf
+        for own, values in pieces:
+            if count := min(len(own), self._at[-1] + 1 - first):
+                times = np.interp(first + np.arange(count), self._at, self._times)
+                times = np.maximum.accumulate((times if self._even else times + own[:count]).clip(last))
+                first, last = first + count, times[-1]
+                yield times, values[:count]
+
+
+def _runs(pieces: Pieces, pause: float) -> list[_Run]:
+    runs, first, last = list[_Run](), 0, -np.inf
+    for times, _ in pieces:
+        breaks = ~(np.abs(np.diff(times, prepend=last)) <= pause)
+        for start, end in pairwise(sorted({0, *np.flatnonzero(breaks), len(times)})):
+            if breaks[start]:
+                runs.append(_Run(first + start, times[start]))
+            runs[-1].add(times[start:end])
+        first, last = first + len(times), times[-1]
+    return runs
+
+
+def _on_recorders_clock(times: Floats, offsets: list[bytes]) -> Floats:
+    """pyxdf knows how to fit the offsets, through outliers and restarts, so it gets a file of just these."""
+    logging.getLogger("pyxdf").setLevel(logging.CRITICAL)
+    parts = [MAGIC, chunk(HEADER, 0, _BARE), samples_chunk(0, times, np.zeros((len(times), 1), np.int8))]
+    (stream,), _ = pyxdf.load_xdf(BytesIO(b"".join([*parts, *(chunk(OFFSET, 0, each) for each in offsets)])))
+    return stream["time_stamps"]
