@@ -130,8 +130,10 @@ class StudySite:
         return _of(self.views, task).lower() or "hidden"
 
     def target(self, task: str) -> list[int]:
-        """The blocks in each layer of what is to be built, from the table up."""
-        return [int(count) for count in re.findall(r"\d+", _of(self.targets, task))]
+        """The blocks in each layer of what is to be built, from the table up, as far as the task goes."""
+        counts = [int(count) for count in re.findall(r"\d+", _of(self.targets, task))]
+        lefts = (self.blocks - sum(counts[:layer]) for layer in range(len(counts)))
+        return [min(count, left) for count, left in zip(counts, lefts, strict=True) if left > 0]
 
     @property
     def consent_text(self) -> str:

@@ -59,11 +59,8 @@ def score(all_: Examples, said: Said) -> dict[str, Any]:
         draws @ np.bincount(who, minlength=len(people))
     )
 
-    ends = (all_.levels > 0) & (all_.level3 != 2)
-    if len(set(all_.level3[ends])) == 2:  # high against low
-        scores["auc"] = roc_auc_score(
-            all_.level3[ends] == 3, said.beliefs[ends, 4:].sum(1) - said.beliefs[ends, :3].sum(1)
-        )
+    if aucs := _aucs(all_, said):
+        scores["auc"] = np.mean(aucs)
 
     delays, whose = _delays(all_, said)
     if len(delays):
@@ -108,6 +105,14 @@ def _draws(people: int) -> Levels:
 def _macro(score: Callable[..., float], true: Levels, got: Levels) -> float:
     """The mean over the classes that are present."""
     return score(true, got, labels=np.unique(true), average="macro")
+
+
+def _aucs(all_: Examples, said: Said) -> list[float]:
+    """High against low, for each person who rated both. Pooled, it would rank their folds' models too."""
+    ends, high = (all_.levels > 0) & (all_.level3 != 2), all_.level3 == 3
+    leaning = said.beliefs[:, 4:].sum(1) - said.beliefs[:, :3].sum(1)
+    each = (ends & (all_.people == person) for person in np.unique(all_.people[ends]))
+    return [roc_auc_score(high[mine], leaning[mine]) for mine in each if len(set(high[mine])) == 2]
 
 
 def _delays(all_: Examples, said: Said) -> tuple[Floats, Any]:

@@ -53,7 +53,7 @@ def calibrate(recordings: list[Recording], trust: Bundle, folder: Path) -> dict[
     elif old and proven and not old.calibrated and not fresh.any():
         why = ""  # the same ratings, whose origin has been put right
     elif fresh.sum() < _LEAST_NEW:
-        why = f"the profile in use was fitted to these ratings; collect {_LEAST_NEW - fresh.sum()} more"
+        why = f"the profile in use has seen these ratings; a refit takes {_LEAST_NEW} new ones"
     else:
         why = "" if scores["new"] < scores["old"] else "the new profile scores no better than what is in use"
 

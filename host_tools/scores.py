@@ -55,7 +55,7 @@ def table(result: dict[str, Any]) -> list[str]:
 def verdict(result: dict[str, Any]) -> list[str]:
     if "gain_over" not in result:
         return []
-    gains = ", ".join(
+    gains = "; ".join(
         f"{NAMES.get(name, name)} {low:+.3f} to {high:+.3f}"
         for name, (low, high) in result["gain_over"].items()
     )

@@ -76,7 +76,7 @@ class Board:
         self._silence = Patience(now)
         self._tries = 0
         self._lent = self._greeted = False
-        self._next_report = 1
+        self._corrupt, self._next_report = 0, 1
 
     def descriptors(self) -> list[int]:
         return self._port.descriptors()
@@ -84,9 +84,11 @@ class Board:
     def poll(self, ready: Collection[int]) -> list[Event]:
         if self._lent:
             return []
-        data = self._port.read(ready)
+        data, dropped = self._port.read(ready), self.protocol.decoder.dropped
         # The time is taken after the read: the clock's fit relies on no arrival being early.
         events = self.protocol.receive(data, self._now()) if data else []
+        if self.streaming:  # a port that is opened in the middle of a frame is no fault of the cable
+            self._corrupt += self.protocol.decoder.dropped - dropped
         if events:
             self.streaming, self._tries = True, 0
             self._silence.reset()
@@ -96,9 +98,11 @@ class Board:
             self.status.report(self._port.trouble)
         elif self.descriptors() and (not self._greeted or self._silence.waited() > _SILENT_S):
             self._ask()
-        if data and self.streaming and (dropped := self.protocol.decoder.dropped) >= self._next_report:
-            log.warning("board: %d corrupt frames dropped so far; if more follow, change the cable", dropped)
-            self._next_report = 10 * dropped
+        if self._corrupt >= self._next_report:
+            log.warning(
+                "board: corrupt frames dropped so far: %d; if more follow, change the cable", self._corrupt
+            )
+            self._next_report = 10 * self._corrupt
         return events
 
     def send(self, kind: int, word: int = 0, value: int = 0) -> None:

@@ -12,6 +12,7 @@ from itertools import cycle
 from pathlib import Path
 
 from edge.link import log
+from host_tools.cell import site
 from host_tools.cell.board import VirtualBoard
 from host_tools.cell.cabinet import VirtualCabinet
 from host_tools.cell.camera import FileCamera, PiCamera
@@ -26,40 +27,10 @@ from host_tools.cell.xsens import VirtualXsens
 from host_tools.formats.files import open_recording
 
 _FAULT_S, _CALM_S = 4.0, 12.0
-_SITE = """\
-# The virtual cell's devices. They exist while the cell is running.
-simulated = {simulated}
-state = "state"
-
-[board]
-port = "ttyACM0"
-{trigno}
-[camera]
-source = "{camera}"
-
-[dashboard]
-port = 0 # any that is free
-
-[cabinet]
-port = "cabinet" # the other end of this cable is "robot"
-"""
-_TRIGNO = """
-[trigno]
-host = "127.0.0.1"
-command_port = {0.command_port}
-emg_port = {0.emg_port}
-"""
 _SSH = """\
 #!/bin/sh
 # Stands in for ssh, as COTRUST_SSH. Whatever the host's name, pull and push reach the cell's service.
 exec {} -m host_tools.cli remote --config {}
-"""
-_XSENS = """
-[xsens]
-host = "127.0.0.1"
-listen = "127.0.0.1"
-port = {0.port}
-robot_x = 0
 """
 
 
@@ -80,8 +51,7 @@ class Cell:
         self._failure: Exception | None = None
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with ExitStack() as stack:
-            # All but the recordings go at the end, so that the folder can be used again.
-            stack.callback(self.site.unlink, missing_ok=True)
+            # All but what is the user's goes at the end, so that the folder can be used again.
             self.line = Line(
                 *(stack.enter_context(closing(Terminal(folder / name))) for name in ("cabinet", "robot"))
             )
@@ -120,15 +90,8 @@ class Cell:
             )
             self.ssh.chmod(0o700)
             # Last, so that whoever waits for this file finds everything else ready.
-            text = _SITE.format(
-                simulated='"devices"' if plan.replay else "true",
-                trigno=_TRIGNO.format(self.trigno) if self.trigno else "",
-                camera="picamera2" if now else "camera.jpg",
-            )
-            (draft := self.site.with_suffix(".new")).write_text(
-                text + (_XSENS.format(self.xsens) if self.xsens else "")
-            )
-            draft.replace(self.site)
+            camera = "picamera2" if now else "camera.jpg"
+            stack.enter_context(site.written(self.site, camera, bool(plan.replay), self.trigno, self.xsens))
             self._open = stack.pop_all()
 
     def __enter__(self) -> "Cell":

@@ -24,7 +24,7 @@ _EXPOSED = 15  # frames, for the exposure to settle
 
 def run(options: Namespace) -> None:
     if options.board:
-        with new_file(options.board) as draft:
+        with new_file(options.board, "--board") as draft:
             chessboard.write_page(draft)
         print(
             f"Print {options.board} at 100% on stiff card. Stand it upright where the blocks' fronts will be."
@@ -58,9 +58,11 @@ def run(options: Namespace) -> None:
         print(json.dumps({"path": str(path), "picture": str(picture), "k1": result.lens.k1, **figures}))
         return
     print(f"Scale       {result.mm_per_pixel:.3f} mm a pixel")
-    print(f"Tilt        rolled by {result.roll:.1f}°; the top looks {result.taper:+.1%} larger than the foot")
+    size = f"{abs(result.taper):.1%} {'larger' if result.taper > 0 else 'smaller'}"
+    print(f"Tilt        rolled by {result.roll:.1f}°; the top looks {size} than the foot")
     print(f"Distortion  {result.lens.k1:+.1%} at the picture's sides")
-    print(f"The corners fit to {result.error_mm:.2f} mm. Saved {path}; {picture} shows it.")
+    print(f"The corners fit to {result.error_mm:.2f} mm.")
+    print(f"Saved {path}; {picture} shows it, with the room greyed out.")
 
 
 def _taken(site: Site | None) -> Image.Image:

@@ -57,7 +57,7 @@ def run(options: Namespace) -> None:
     gauge = not isinstance(read_gauge(BatterySite("max1704x")), str)
     board = _port("board", options.port, ports.boards())
     cabinet = _port("cabinet", options.cabinet, ports.adapters())
-    with new_file(path) as draft:
+    with new_file(path, "--config") as draft:
         draft.write_text(
             _SITE.format(
                 state=_quoted((options.state or DEFAULT_STATE).absolute()),

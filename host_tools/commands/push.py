@@ -27,7 +27,5 @@ def run(options: Namespace) -> None:
         use = "is using" if done["running"] else "has checked, and at its next start will use,"
         print(f"{options.host} {use} {which} {done['kind']} bundle {done['bundle'][:12]}.")
         if done["stale_profiles"]:
-            print(
-                f"{done['stale_profiles']} profiles are of another bundle; calibrate those operators again."
-            )
+            print(f"Profiles of another bundle: {done['stale_profiles']}. Calibrate their operators again.")
         print(f"The way back: cotrust push {options.host} --back {done['kind']}")

@@ -33,8 +33,12 @@ def run(options: Namespace) -> None:
 def _cell(options: Namespace) -> None:
     from host_tools.cell.cell import Cell
     from host_tools.cell.plan import Plan
+    from host_tools.cell.site import is_cells
 
-    require_empty(options.out, but={"state"})  # the recordings of an earlier run
+    # An earlier run leaves its recordings, and its site file if that was changed.
+    require_empty(
+        options.out, but={"state", "site.toml"} if is_cells(options.out / "site.toml") else {"state"}
+    )
     with Cell(options.out, Plan.of(options, poll=options.poll)) as cell, suppress(KeyboardInterrupt):
         print(
             f"The virtual cell is running; Ctrl-C stops it. Start the service with\n"

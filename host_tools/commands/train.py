@@ -22,7 +22,12 @@ def run(options: Namespace) -> None:
         return
     with new_folder(options.out) as draft:
         manifest = {"detector": _detector, "beats": _beats}.get(options.model, _trust)(options, draft)
-    print(json.dumps({"bundle": str(options.out), **manifest}) if options.json else describe(manifest))
+    if options.json:
+        print(json.dumps({"bundle": str(options.out), **manifest}))
+        return
+    print(describe(manifest), f"Wrote {options.out}.", sep="\n")
+    if options.model != "beats":
+        print(f"Next: cotrust push HOST {options.out}")
 
 
 def _fusion(options: Namespace) -> None:

@@ -18,10 +18,13 @@ link() { ln -sfn "$1" "$2.new" && mv -T "$2.new" "$2"; }
 put() { install -D -m "$1" "$2" "$3.new" && mv -T "$3.new" "$3"; }
 site_packages() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
 
+# The guard is for bench and demo, whose helper process imports this file.
+launcher() { printf '#!%s -I\nfrom host_tools.cli import main\nif __name__ == "__main__":\n    raise SystemExit(main())\n' "$1"; }
+
 unpack() {
     python3 -m venv --without-pip --system-site-packages "$1" &&
         cp -r "$packages/." "$(site_packages "$1")" &&
-        printf '#!%s -I\nfrom host_tools.cli import main\nraise SystemExit(main())\n' "$1/bin/python" >"$1/bin/cotrust" &&
+        launcher "$1/bin/python" >"$1/bin/cotrust" &&
         chmod -R u=rwX,go=rX "$1" && chmod 755 "$1/bin/cotrust" &&
         { "$1/bin/python" -m compileall -qq -j 0 "$1/lib" || true; }
 }

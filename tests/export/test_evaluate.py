@@ -14,6 +14,7 @@ from edge.models import SHIPPED
 from edge.trust import fitting
 from edge.trust.belief import TILT, normalised
 from export import evaluate, metrics, profile
+from export.baselines import majority
 from export.beliefs import Said
 from export.dataset import EVERY_S, Examples, examples
 from tests.support import ROOT, json_lines, refusal, write_session
@@ -37,6 +38,13 @@ def made_up(levels, people):
 
 def saying(levels, sure=1.0):
     return Said.of(np.eye(7)[np.asarray(levels) - 1])._replace(confidence=np.broadcast_to(sure, len(levels)))
+
+
+def test_a_model_that_knows_nothing_has_an_auc_of_a_half_whatever_each_fold_learnt():
+    all_ = made_up([7, 7, 7, 1, 1, 1, 1, 7], ["a"] * 4 + ["b"] * 4)
+    said = Said.of(evaluate.out_of_fold(all_, majority, evaluate.person_folds(all_, 2, 0))[""])
+    assert metrics.score(all_, said)["auc"] == 0.5
+    assert metrics.score(all_, saying(all_.levels))["auc"] == 1
 
 
 def test_scores_are_scikit_learns_for_each_person_and_then_averaged():
@@ -173,7 +181,7 @@ def test_calibrate_needs_no_torch_and_keeps_the_old_profile_unless_the_new_is_be
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         return json.loads(done.stdout) if done.stdout else done.stderr
 
-    assert "collect 3 more" in calibrate(7)
+    assert "a refit takes 3 new ones" in calibrate(7)
     first = calibrate(15)
     assert (first["saved"], first["state"], first["ratings"]) == (True, "provisional", 15)
     assert first["scores"]["new"] < first["scores"]["old"]

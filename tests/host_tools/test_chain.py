@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from edge.formats import csv_folder, csv_writer
+from edge.site_file import read_site
+from host_tools.cell.cell import Cell
+from host_tools.cell.plan import Plan
 from host_tools.cell.script import Script
-from tests.support import COTRUST, cotrust, eventually, json_lines, running, write_session
+from tests.support import COTRUST, cotrust, eventually, json_lines, refusal, running, write_session
 
 
 def mbpoll(port, *write, first=4096, count=12, table="3"):
@@ -73,6 +76,18 @@ def test_run_on_sim_cell_with_micropython_read_and_written_by_mbpoll(tmp_path, m
             assert not mbpoll(robot, "100", first=4101, table="4")
         assert service.returncode == 0
     assert list(cell.iterdir()) == [cell / "state"]
+
+
+def test_changes_to_the_cells_site_file_outlive_it_and_no_other_is_touched(tmp_path):
+    with Cell(tmp_path, Plan(conduct=True)) as cell:
+        cell.site.write_text(cell.site.read_text() + "[study]\nblocks = 3\n")
+    assert cotrust("sim", "cell", "--out", tmp_path, "--seconds", 0.1).returncode == 0
+    with Cell(tmp_path, Plan()) as cell:
+        site = read_site(cell.site)
+        assert (site.study.blocks, site.xsens, site.trigno.emg_port) == (3, None, cell.trigno.emg_port)
+
+    cell.site.write_text("[board]\n")
+    assert "nothing is overwritten" in refusal("sim", "cell", "--out", tmp_path, "--seconds", 0.1)
 
 
 def test_demo_plays_a_csv_folder_to_its_end(tmp_path):

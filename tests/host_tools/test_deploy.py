@@ -62,6 +62,10 @@ def test_the_first_run_sets_everything_up_and_a_host_that_fails_stops_no_other(p
     assert "port /dev/cotrust-board does not exist; plug the device in" in pi.run("cotrust doctor || true")
 
 
+def test_what_a_pi_has_installed_is_enough_to_run_the_benchmarks(pi):
+    assert "request to reply, p99" in pi.run("cotrust bench --only modbus --seconds 1")
+
+
 def test_an_upgrade_keeps_what_is_the_users_and_a_bad_one_is_rolled_back(pi, tmp_path, trust):
     json_lines(
         "push", "pi", write_profile(tmp_path, Profile("Ana", trust.digest, [1.0], False, {}, [])), "--json"

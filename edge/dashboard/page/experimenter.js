@@ -14,8 +14,10 @@ let history = [];
 
 function showTrust(trust, paused) {
   const known = trust.level3 > 0;
-  $("state").textContent = paused ? "unknown: paused" : STATES[trust.state] + (FITS[trust.fit] ?? "");
-  $("level").textContent = known ? `${trust.level7} · ${["low", "medium", "high"][trust.level3 - 1]}` : "unknown";
+  const state = STATES[trust.state] + (trust.state === "calibrated" && trust.simulated ? " (simulated)" : "");
+  $("state").textContent = paused ? "unknown: paused" : state + (FITS[trust.fit] ?? "");
+  $("level").textContent = ["unknown", "low", "medium", "high"][trust.level3];
+  $("level7").textContent = known ? trust.level7 : "–";
   $("confidence").textContent = known ? `${trust.confidence}%` : "–";
   $("speed").textContent = `${trust.speed}%`;
   $("simulated").hidden = !trust.simulated;
@@ -56,7 +58,7 @@ connect((frame) => {
   drawTrust($("trust-plot"), history, frame.now);
   drawTraces($("ecg-plot"), "mV", 0.5, [traces.ecg, "#b3261e"]);
   drawTraces($("gsr-plot"), "µS", 0.3, [traces.gsr, "#15774a"]);
-  drawTraces($("emg-plot"), "mV", 0.1, [traces.emg_left, "#1d5fbfb0", "left"], [traces.emg_right, "#c06a00b0", "right"]);
+  drawTraces($("emg-plot"), "mV", 0.1, [traces.emg_left, "#1d5fbf", "left"], [traces.emg_right, "#c06a00", "right"]);
   drawTower($("tower-plot"), frame.trust.blocks < 0 ? { blocks: [], risk: [] } : frame.tower);
 });
 

@@ -56,7 +56,7 @@ export class Trace {
   }
 }
 
-// Each of `lines` is a trace, its colour and perhaps its name. The axis spans at least `least`.
+// Each of `lines` is a trace, its colour and perhaps its name, and has a lane. Their one scale spans at least `least`.
 export function drawTraces(canvas, unit, least, ...lines) {
   const { pen, width, height } = begin(canvas);
   const values = lines.flatMap(([trace]) => trace.points.map(([, value]) => value)).filter((value) => value !== null);
@@ -64,16 +64,17 @@ export function drawTraces(canvas, unit, least, ...lines) {
   const [lowest, highest] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b)));
   const span = Math.max(least, highest - lowest);
   const low = (lowest + highest - span) / 2;
-  const y = (value) => height - 7 - ((value - low) / span) * (height - 14);
-  for (const value of [low, low + span]) {
-    rule(pen, GUTTER, width, y(value));
-    label(pen, value.toFixed(2), GUTTER - 6, y(value));
+  const lane = (height - 14) / lines.length;
+  const y = (value, at) => 7 + (at + 1 - (value - low) / span) * lane;
+  for (const [value, at] of [[low + span, 0], [low, lines.length - 1]]) {
+    rule(pen, GUTTER, width, y(value, at));
+    label(pen, value.toFixed(2), GUTTER - 6, y(value, at));
   }
   label(pen, `${unit}, ${lines[0][0].seconds} s`, GUTTER - 6, height / 2);
   lines.forEach(([trace, colour, name], at) => {
     const x = (t) => width - ((trace.end - t) / trace.seconds) * (width - GUTTER);
-    line(pen, trace.points.map(([t, value]) => [x(t), value === null ? null : y(value)]), colour, name ? 1 : 1.5);
-    if (name) label(pen, name, GUTTER + 4 + 28 * at, 14, "left", colour.slice(0, 7));
+    line(pen, trace.points.map(([t, value]) => [x(t), value === null ? null : y(value, at)]), colour, name ? 1 : 1.5);
+    if (name) label(pen, name, GUTTER + 4, y(low + span, at) + 6, "left", "#17202b");
   });
 }
 
@@ -98,7 +99,7 @@ export function drawTrust(canvas, history, now) {
   const mean = (shares) => shares.reduce((sum, share, at) => sum + share * (at + 1), 0) / shares.reduce((a, b) => a + b);
   line(pen, history.map(([t, shares]) => [x(t + 0.5), shares.length ? y(mean(shares)) : null]), "#17202b", 1.5);
   label(pen, `${seconds / 60} min ago`, GUTTER, height - 6, "left");
-  label(pen, "darker is likelier; grey is unknown", (width + GUTTER) / 2, height - 6, "center");
+  label(pen, "line: mean; darker: likelier; grey: unknown", (width + GUTTER) / 2, height - 6, "center");
   label(pen, "now", width, height - 6);
 }
 
