@@ -4,7 +4,7 @@ import base64
 import io
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from edge.errors import UserError
 
@@ -13,8 +13,12 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 def read_image(path: Path) -> Image.Image:
     try:
-        with Image.open(path) as image:
-            ImageOps.exif_transpose(image, in_place=True)
+        with Image.open(path) as opened:
+            opened.load()
+            # Only where it has to, since that copies the picture.
+            image = (
+                ImageOps.exif_transpose(opened) if ExifTags.Base.Orientation in opened.getexif() else opened
+            )
             if image.mode.startswith("I"):  # Pillow would clip 16 bits to white
                 return image.point(lambda level: level / 256).convert("RGB")
             return image if image.mode == "RGB" else image.convert("RGB")
