@@ -49,7 +49,7 @@ def corners_in(image: Image.Image, name: object) -> Floats:
     """Rows from the top, each from the left, whichever way up the page is."""
     shrink = max(1, max(image.size) // 1400)
     inner = SQUARES[0] - 1, SQUARES[1] - 1
-    flags = cv2.CALIB_CB_ACCURACY | cv2.CALIB_CB_EXHAUSTIVE
+    flags = cv2.CALIB_CB_EXHAUSTIVE  # CALIB_CB_ACCURACY gains 0.02 px, and often misses a board that is near
     found, points = cv2.findChessboardCornersSB(
         np.asarray(image.convert("L").reduce(shrink)), inner, flags=flags
     )

@@ -1,11 +1,14 @@
 """A live recording's raw counts as signals, in units and on one clock."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 
 from edge import events as ev
+from edge.events import Floats
 from edge.formats.mcap_file import stored_events
 from edge.formats.recording import Pieces
 from edge.signals import units
@@ -14,7 +17,25 @@ from edge.signals.clock import DeviceClock
 _PIECE_S = 10.0
 
 
-def device_pieces(path: Path, source: str, column: int) -> Pieces:
+class DeviceSignals:
+    """A device's channels. Those that are read side by side share one pass through the file."""
+
+    def __init__(self, path: Path, source: str) -> None:
+        self._pieces = partial(_pieces, path, source)
+        self._latest: tuple[int, tuple[Floats, Floats] | None] = -1, None
+
+    def read(self, column: int) -> Pieces:
+        own, own_next = self._pieces(), 0
+        for number in count():
+            if self._latest[0] != number:
+                self._latest = number, next(islice(own, number - own_next, None), None)
+                own_next = number + 1
+            if not (piece := self._latest[1]):
+                return
+            yield piece[0], piece[1][:, column]
+
+
+def _pieces(path: Path, source: str) -> Pieces:
     """A device's samples in units, on times that follow its clock and never step back."""
     latest, previous, last_counter = -np.inf, None, 0.0
     for stream, clock, runs in _stretches(path, source):
@@ -25,7 +46,7 @@ def device_pieces(path: Path, source: str, column: int) -> Pieces:
         joined = stream is previous and first - last_counter < stream.rate
         since = (last_counter, latest) if joined else (first, max(latest, clock.time(first)))
         latest, previous, last_counter = max(since[1], clock.time(last)), stream, last
-        values = units.convert(stream, np.concatenate([run.rows for run in runs]))[:, column]
+        values = units.convert(stream, np.concatenate([run.rows for run in runs]))
         yield np.interp(counters, (since[0], last), (since[1], latest)), values
 
 

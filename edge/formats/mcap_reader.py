@@ -10,7 +10,7 @@ from edge import events as ev
 from edge.errors import UserError
 from edge.formats import csv_marks
 from edge.formats import mcap_codec as codec
-from edge.formats.device_times import device_pieces
+from edge.formats.device_times import DeviceSignals
 from edge.formats.mcap_file import read_about, settings_and_events, stored_events
 from edge.formats.paths import corrections_of
 from edge.formats.recording import UNITS, Channel, Mark, Pieces, Recording, Run, Streamed, channel_name
@@ -89,9 +89,10 @@ def read(path: Path) -> Stored:
                 gaps.setdefault(event.source, []).append(event.seconds)
             case ev.Stream() if settings:
                 starts |= {event.started} if event.source == "trigno" else set()
+                signals = DeviceSignals(path, event.source)
                 for column, role in enumerate(units.CHANNELS[event.source]):
                     rates.setdefault(role, event.rate)
-                    readers[role] = partial(device_pieces, path, event.source, column)
+                    readers[role] = partial(signals.read, column)
             case ev.Rating():
                 ratings[(event.kind, event.task, event.step) if event.step and event.task else id(event)] = (
                     event

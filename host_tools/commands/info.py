@@ -89,7 +89,7 @@ def _about(channel: Channel, used: Channel | None, samples: int) -> dict[str, ob
     return {
         "name": channel.name,
         "kind": (used or channel).kind,
-        "rate": None if isnan(channel.rate) else channel.rate,
+        "rate": None if isnan(channel.rate) else round(channel.rate, 4),
         "unit": channel.unit or (used or channel).unit,
         "samples": samples,
         "seconds": None if isnan(channel.rate) else round(samples / channel.rate, 1),

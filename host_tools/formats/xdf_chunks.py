@@ -11,12 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edge.events import Floats
-from host_tools.formats.channels import PIECE
 
 MAGIC = b"XDF:"
 HEADER, SAMPLES, OFFSET, FOOTER = 2, 3, 4, 6
 _BOUNDARY = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
-_PIECE_BYTES = 1 << 21
+PIECE, _PIECE_BYTES = 1 << 14, 1 << 20
 
 
 def chunk(tag: int, stream: int, content: bytes) -> bytes:

@@ -145,6 +145,12 @@ def through_a_lens(image, k1):
     )
 
 
+def test_a_board_that_fills_the_picture_is_found_every_time():
+    near = Image.fromarray(cv2.blur(np.asarray(chessboard.page().reduce(2)), (3, 3)))
+    for _ in range(5):
+        assert chessboard.corners_in(near, "near")[0, 0] == pytest.approx([225, 215], abs=0.1)
+
+
 def test_a_calibration_finds_scale_tilt_and_distortion_and_is_used(tmp_path):
     view = View((1280, 960), 100.0, 760.0, 880.0, 600.0, pitch=0.25, roll=0.03)
     page = np.asarray(chessboard.page().reduce(2).convert("RGB"))
