@@ -62,9 +62,8 @@ def verdict(result: dict[str, Any]) -> list[str]:
     if result["beats_baselines"]:
         found = "It beats every baseline that knows nothing of the body."
     else:
-        found = (
-            "It is not shown to beat those that know nothing of the body; record more people (8 at least)."
-        )
+        found = "It is not shown to beat those that know nothing of the body; record more people"
+        found += " (8 at least)." if result["people"] < 8 else "."
     return [f"Gain in balanced accuracy over: {gains}.", found]
 
 

@@ -36,6 +36,7 @@ class Channel:
     rate: float
     unit: str
     read: Callable[[], Pieces]
+    count: Callable[[], int] | None = None  # of its samples, where that is quicker than reading them
 
 
 @dataclass

@@ -78,10 +78,12 @@ def run(options: Namespace) -> None:
 
 def _samples(channels: list[Channel]) -> Counter[int]:
     """Of each. A few are read side by side, since a table is then parsed once for them all."""
-    counts = Counter[int]()
-    for first in range(0, len(channels), 4):
-        for pieces in zip_longest(*(channel.read() for channel in channels[first : first + 4])):
-            counts.update({at: len(piece[0]) for at, piece in enumerate(pieces, first) if piece})
+    counts = Counter({at: channel.count() for at, channel in enumerate(channels) if channel.count})
+    unknown = [at for at in range(len(channels)) if at not in counts]
+    for first in range(0, len(unknown), 4):
+        some = unknown[first : first + 4]
+        for pieces in zip_longest(*(channels[at].read() for at in some)):
+            counts.update({at: len(piece[0]) for at, piece in zip(some, pieces, strict=True) if piece})
     return counts
 
 

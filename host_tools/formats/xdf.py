@@ -1,8 +1,10 @@
 """Lab Streaming Layer's XDF files, with their streams on one clock."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
+from gzip import BadGzipFile
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
@@ -22,8 +24,13 @@ def channels_of(path: Path) -> list[Channel]:
     try:
         for tag, stream, content in chunks(path, (HEADER, OFFSET, FOOTER)):
             parts[stream][tag].append(content)
-        return [each for stream, own in parts.items() if own[HEADER] for each in _channels(path, stream, own)]
-    except (ValueError, KeyError, ParseError) as error:
+        found = [
+            each for stream, own in parts.items() if own[HEADER] for each in _channels(path, stream, own)
+        ]
+        if not found:
+            raise ValueError("no stream in it has numbers")
+        return found
+    except (ValueError, KeyError, ParseError, EOFError, BadGzipFile, zlib.error) as error:
         raise UserError(f"{path} is not a whole XDF file ({error}); copy it again") from None
 
 
@@ -46,7 +53,9 @@ def _channels(path: Path, stream: int, parts: dict[int, list[bytes]]) -> list[Ch
         kind = kind_by_name(label) or kind_by_name(about.findtext("type") or info.findtext("type", ""))
         full = f"{name}: {label or at + 1}" if label or count > 1 else name
         read = partial(_read, clock, partial(raw, at))
-        channels.append(Channel(full, kind, rate or np.nan, about.findtext("unit", ""), read))
+        channels.append(
+            Channel(full, kind, rate or np.nan, about.findtext("unit", ""), read, lambda: clock().count)
+        )
     return channels
 
 

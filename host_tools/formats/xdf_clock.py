@@ -1,4 +1,4 @@
-"""An XDF stream's times on the recorder's clock, without jitter, as pyxdf gives them for a whole file."""
+"""An XDF stream's times on the recorder's clock, without their jitter."""
 
 import logging
 import re
@@ -11,10 +11,10 @@ import pyxdf
 
 from edge.events import Floats
 from edge.formats.recording import Pieces
-from host_tools.formats.xdf_chunks import HEADER, MAGIC, OFFSET, chunk, samples_chunk
+from host_tools.formats.xdf_chunks import FOOTER, HEADER, LATEST_S, MAGIC, OFFSET, chunk, samples_chunk
 
-# A pause is only jitter unless it is longer than both.
-_BREAK_S, _BREAK_SAMPLES = 1.0, 500
+# A longer pause than both is a gap. pyxdf would smear one of up to 500 samples over the whole stream.
+_BREAK_S, _BREAK_SAMPLES = 1.0, 3
 _BARE = (
     b"<info><name>times</name><channel_count>1</channel_count><nominal_srate>0</nominal_srate>"
     b"<channel_format>int8</channel_format></info>"
@@ -51,20 +51,25 @@ class Clock:
     ) -> None:
         """An `even` stream drops no sample, so each run of it lies on a line."""
         runs = _runs(pieces, max(_BREAK_S, _BREAK_SAMPLES / rate if rate > 0 else 0))
-        offsets = [offset for offset in offsets if len(offset) == 16]
-        stated = re.search(rb"<sample_count>(\d+)<", b"".join(footers))
-        if stated and runs[-1].first + runs[-1].count > int(stated[1]) > 0 and len(offsets) > 2:
-            # A sender that quits first can leave one more offset and sample, both of them rubbish.
-            runs, offsets = [run for run in runs if run.first < int(stated[1])], offsets[:-1]
+        offsets = [
+            each
+            for each in offsets
+            if len(each) == 16 and (np.abs(np.frombuffer(each, "<f8")) < LATEST_S).all()
+        ]
+        self.count = sum(run.count for run in runs)
+        stated = re.search(rb"<sample_count>(\d{1,18})<", b"".join(footers))
+        if stated and 0 < int(stated[1]) < self.count and _ends_in_rubbish(offsets):
+            self.count, offsets = int(stated[1]), offsets[:-1]
+            runs = [run for run in runs if run.first < self.count]
         self._even = even
         self._at = np.array([run.first + at for run in runs for at in run.marks])
         own = np.array([run.on_line(at) if even else t for run in runs for at, t in run.marks.items()])
-        self._times = _on_recorders_clock(own, offsets) - (0 if even else own)
+        self._times = _synced(own, offsets) - (0 if even else own)
 
     def timed(self, pieces: Pieces) -> Pieces:
         first, last = 0, -np.inf
         for own, values in pieces:
-            if count := min(len(own), self._at[-1] + 1 - first):
+            if count := min(len(own), self.count - first):
                 times = np.interp(first + np.arange(count), self._at, self._times)
                 times = np.maximum.accumulate((times if self._even else times + own[:count]).clip(last))
                 first, last = first + count, times[-1]
@@ -83,9 +88,18 @@ def _runs(pieces: Pieces, pause: float) -> list[_Run]:
     return runs
 
 
-def _on_recorders_clock(times: Floats, offsets: list[bytes]) -> Floats:
+def _ends_in_rubbish(offsets: list[bytes]) -> bool:
+    """A sender that quits first can leave one more offset and sample. pyxdf then obeys the footer."""
+    return (
+        len(_synced(np.zeros(2), offsets, chunk(FOOTER, 0, b"<info><sample_count>1</sample_count></info>")))
+        < 2
+    )
+
+
+def _synced(times: Floats, offsets: list[bytes], footer: bytes = b"") -> Floats:
     """pyxdf knows how to fit the offsets, through outliers and restarts, so it gets a file of just these."""
     logging.getLogger("pyxdf").setLevel(logging.CRITICAL)
     parts = [MAGIC, chunk(HEADER, 0, _BARE), samples_chunk(0, times, np.zeros((len(times), 1), np.int8))]
-    (stream,), _ = pyxdf.load_xdf(BytesIO(b"".join([*parts, *(chunk(OFFSET, 0, each) for each in offsets)])))
+    parts += [*(chunk(OFFSET, 0, each) for each in offsets), footer]
+    (stream,), _ = pyxdf.load_xdf(BytesIO(b"".join(parts)))
     return stream["time_stamps"]

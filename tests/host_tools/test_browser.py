@@ -174,7 +174,7 @@ def test_a_shift_loads_the_operators_profile_takes_a_rating_and_signs_off(browse
         expect(desk.locator("#stage")).to_contain_text("Profile loaded")
         press(tablet, "Rate the robot now")
         rate(tablet, "How do you feel about the robot now?", 5)
-        expect(desk.locator("#stage")).to_contain_text("1 ratings in this shift")
+        expect(desk.locator("#stage")).to_contain_text("Ratings in this shift: 1")
         press(desk, "Sign off")
         expect(desk.locator("#recording")).to_have_text("Not recording")
     assert faults == []

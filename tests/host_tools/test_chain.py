@@ -80,11 +80,14 @@ def test_run_on_sim_cell_with_micropython_read_and_written_by_mbpoll(tmp_path, m
 
 def test_changes_to_the_cells_site_file_outlive_it_and_no_other_is_touched(tmp_path):
     with Cell(tmp_path, Plan(conduct=True)) as cell:
-        cell.site.write_text(cell.site.read_text() + "[study]\nblocks = 3\n")
+        cell.site.write_text(
+            "# mine\n" + cell.site.read_text().replace("simulated = true", "") + "  [study]\nblocks = 3\n"
+        )
     assert cotrust("sim", "cell", "--out", tmp_path, "--seconds", 0.1).returncode == 0
     with Cell(tmp_path, Plan()) as cell:
         site = read_site(cell.site)
         assert (site.study.blocks, site.xsens, site.trigno.emg_port) == (3, None, cell.trigno.emg_port)
+        assert site.simulated is True
 
     cell.site.write_text("[board]\n")
     assert "nothing is overwritten" in refusal("sim", "cell", "--out", tmp_path, "--seconds", 0.1)

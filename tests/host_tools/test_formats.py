@@ -138,14 +138,14 @@ def assert_as_pyxdf_reads_it(path, within=2e-5):
 
 
 @pytest.mark.parametrize("rate", [0, 100])
-@pytest.mark.parametrize("trouble", ["none", "pause", "restart", "cut", "damage", "sender quit"])
+@pytest.mark.parametrize("trouble", ["none", "pause", "restart", "cut", "damage", "sender quit", "low count"])
 def test_xdf_in_pieces_is_what_pyxdf_reads_whole(tmp_path, monkeypatch, rate, trouble):
     monkeypatch.setattr(xdf_chunks, "PIECE", 700)
     rng, chunk = np.random.default_rng(0), xdf_chunks.chunk
     about = "<info><name>a</name><channel_count>2</channel_count><channel_format>int16</channel_format>"
     data = b"XDF:" + chunk(2, 7, f"{about}<nominal_srate>{rate}</nominal_srate></info>".encode())
     for second in range(60):
-        shift = {"pause": 30, "restart": -800}.get(trouble, 0) * (second >= 33)
+        shift = {"pause": 30, "low count": 30, "restart": -800}.get(trouble, 0) * (second >= 33)
         times = 900 + shift + 1.001 * (second + np.arange(100) / 100) + rng.normal(0, 0.002, 100)
         # Some samples leave their time to be worked out.
         stamps = [struct.pack("<Bd", 8, t) if at % 7 == 0 else b"\0" for at, t in enumerate(times)]
@@ -158,10 +158,28 @@ def test_xdf_in_pieces_is_what_pyxdf_reads_whole(tmp_path, monkeypatch, rate, tr
         data += chunk(3, 7, struct.pack("<BBBdhh", 1, 1, 8, 7e8, 0, 0)) + chunk(
             4, 7, struct.pack("<dd", 7e8, -7e8)
         )
-    data += chunk(6, 7, b"<info><sample_count>6000</sample_count></info>")
+    data += chunk(
+        6, 7, b"<info><sample_count>%d</sample_count></info>" % (900 if trouble == "low count" else 6000)
+    )
     (tmp_path / "a.xdf").write_bytes(data[: -400 if trouble == "cut" else None])
     # We fit a line on each side of a restart, and pyxdf one through both, so a little jitter differs.
     assert_as_pyxdf_reads_it(tmp_path / "a.xdf", 5e-4 if trouble == "restart" else 2e-5)
+
+
+def test_xdf_keeps_a_gap_and_invents_nothing_from_a_bad_time_or_zeroed_bytes(tmp_path):
+    about = b"<info><channel_count>1</channel_count><channel_format>float32</channel_format>"
+    data = b"XDF:" + xdf_chunks.chunk(2, 1, about + b"<nominal_srate>32</nominal_srate></info>")
+    seconds = [second + np.arange(32) / 32 for second in (1, 2, 3, 4, 5, 15, 16)]
+    for times in seconds:
+        whole = xdf_chunks.samples_chunk(1, np.where(times == 1.5, np.nan, times), np.ones((32, 1), "<f4"))
+        data += whole[:-65] + bytes(65) if times[0] == 3 else whole
+    (tmp_path / "a.xdfz").write_bytes(gzip.compress(data))
+    (channel,) = look_into(tmp_path / "a.xdfz", Choices()).channels
+    times, values = map(np.concatenate, zip(*channel.read(), strict=True))
+    assert times == pytest.approx(np.concatenate(seconds[:2] + seconds[3:]))
+    assert (values.tolist(), channel.count()) == ([1] * 192, 192)
+    (tmp_path / "a.xdf").write_bytes(data[:30])
+    assert "not a whole XDF file" in refusal("info", tmp_path / "a.xdf")
 
 
 @pytest.mark.real_data

@@ -22,7 +22,7 @@ function showTrust(trust, paused) {
   $("speed").textContent = `${trust.speed}%`;
   $("simulated").hidden = !trust.simulated;
   const codes = { "-1": "No block yet", "-2": "Collapsed", "-3": "No working camera" };
-  $("risk").textContent = codes[trust.risk] ?? `${trust.blocks} placed · F ${trust.risk.toFixed(1)} mm`;
+  $("risk").textContent = codes[trust.risk] ?? `${trust.blocks} placed · F\u00a0${trust.risk.toFixed(1)}\u00a0mm`;
 }
 
 function showHealth(health) {

@@ -49,7 +49,7 @@ function stage(view, button) {
         "Working",
         view.baseline ? line("Baseline taken.", "good") : line("No baseline: undo, and rest for 20 s or more.", "warn"),
         view.profile ? line(`Profile loaded: ${view.profile}.`, "good") : line(`No profile for this model yet. ${view.step < 10 ? "Ten ratings make one" : "These ratings are enough: sign off, and make one"}, with cotrust calibrate operator.`, "soft"),
-        line(`${view.step} ratings in this shift.`, "soft"),
+        line(`Ratings in this shift: ${view.step}.`, "soft"),
         row(button("Rate now", "rate", "main")),
       ];
     case "post":
