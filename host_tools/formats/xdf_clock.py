@@ -15,6 +15,7 @@ from host_tools.formats.xdf_chunks import FOOTER, HEADER, LATEST_S, MAGIC, OFFSE
 
 # A longer pause than both is a gap. pyxdf would smear one of up to 500 samples over the whole stream.
 _BREAK_S, _BREAK_SAMPLES = 1.0, 3
+_MARK_S = 5.0  # as often as offsets come, so that a step in them bends no more than this
 _BARE = (
     b"<info><name>times</name><channel_count>1</channel_count><nominal_srate>0</nominal_srate>"
     b"<channel_format>int8</channel_format></info>"
@@ -37,7 +38,9 @@ class _Run:
         self.total += (times - self.start).sum()
         self.moment += float((times - self.start) @ at)
         self.count += len(times)
-        self.marks |= {at[0]: times[0], at[-1]: times[-1]}
+        kept = np.diff(times // _MARK_S, prepend=np.inf) != 0
+        kept[-1] = True
+        self.marks |= dict(zip(at[kept].tolist(), times[kept].tolist(), strict=True))
 
     def on_line(self, at: int) -> float:
         middle, spread = (self.count - 1) / 2, self.count * (self.count**2 - 1) / 12
