@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import trange
 
 from edge.events import Samples
-from edge.formats import mcap_file, mcap_reader
+from edge.formats import mcap_file
 from edge.service import Service
 from edge.site_file import read_site
 from host_tools.bench import Rows
@@ -49,16 +49,16 @@ def lost_by_a_kill(site: Path, after: float) -> float:
         killed = time.monotonic() - float(zero)
         synced += victim.stdout.readlines()
     path = Path(name)
-    sizes = [int(size) for _, inode, size in map(str.split, synced) if int(inode) == path.stat().st_ino]
+    said = list(map(str.split, synced))
+    sizes = [int(size) for what, inode, size in said if (what, inode) == ("synced", str(path.stat().st_ino))]
     os.truncate(path, sizes[-1])
-    start = mcap_reader.read(path).start
-    last = {"board": start, "trigno": start}
+    last = {source: float(t) for what, source, t in said if what == "began"}
     last |= {event.source: event.t for event in mcap_file.stored_events(path) if isinstance(event, Samples)}
-    return killed - min(last.values())
+    return killed - min(last.values(), default=killed)
 
 
 def _serve(site: Path) -> None:
-    """The real service, which also prints how much of each file every fsync has made safe."""
+    """The real service, which also prints when each device began, and how much every fsync has made safe."""
     fsync = os.fsync
 
     def watched(descriptor: Any) -> None:
@@ -73,8 +73,13 @@ def _serve(site: Path) -> None:
             open_session(service)
         assert service.desk.recorder
         os.write(1, f"{time.monotonic() - service.now()} {service.desk.recorder.path}\n".encode())
+        began = set[str]()  # before that, a device has nothing to lose
         while True:
+            before = service.now()
             service.turn()
+            for source in service.pipeline.windower.clocks.keys() - began:
+                began.add(source)
+                os.write(1, f"began {source} {before}\n".encode())
 
 
 if __name__ == "__main__":
