@@ -24,8 +24,8 @@ def devices() -> Rows:
         # The network's time is left out.
         environment = {"COTRUST_SITE": str(cell.site), "COTRUST_SSH": shlex.quote(str(folder / "ssh"))}
 
-        def cotrust(*arguments: object) -> Cost:
-            return cost_of([*COTRUST, *arguments], **environment)
+        def cotrust(*arguments: object, may_fail: bool = False) -> Cost:
+            return cost_of([*COTRUST, *arguments], may_fail, **environment)
 
         yield row(
             "sim cell, for a moment", cotrust("sim", "cell", "--seconds", 0.1, "--out", folder / "other")
@@ -36,7 +36,7 @@ def devices() -> Rows:
         yield from _pull(folder, cell.state / "recordings", cotrust)
         with cell.service():
             cell.warm_up()
-            yield row("doctor", cotrust("doctor"))
+            yield row("doctor", cotrust("doctor", may_fail=True))  # as it does on a weak supply
             yield row("dashboard", cotrust("dashboard"))
             for name in ("pptp", "trust"):
                 yield row(f"push, {name}, until it is running", cotrust("push", "pi", SHIPPED / name))

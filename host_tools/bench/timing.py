@@ -37,7 +37,7 @@ def median_ms(*jobs: Callable[[], object], rounds: int, burst: int = 1) -> list[
     return [1000 * median(own) for own in times]
 
 
-def cost_of(command: Sequence[object], **environment: str) -> Cost:
+def cost_of(command: Sequence[object], may_fail: bool = False, /, **environment: str) -> Cost:
     """Of a command as a user would run it, from its start to its end."""
     done = subprocess.run(
         [sys.executable, "-S", Path(__file__).with_name("stopwatch.py"), *map(str, command)],
@@ -47,7 +47,7 @@ def cost_of(command: Sequence[object], **environment: str) -> Cost:
         text=True,
     )
     seconds, mb, status = map(float, done.stdout.split() or (0, 0, 1))
-    if status:
+    if status and not may_fail:
         raise UserError(
             f"a command failed ({done.stderr.strip()[-300:]}); put that right, and run this again"
         )
