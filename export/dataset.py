@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from edge import events as ev
 from edge.errors import UserError
@@ -19,6 +18,7 @@ from edge.trust.inputs import FLAGS, SIZES, model_inputs
 from edge.trust.levels import level3_of, level7_of
 from edge.trust.record import Record
 from edge.windows import MEASURE_EVERY, STEP_S
+from export.cores import on_all_cores
 
 # Neighbouring windows are near copies. About one a second is plenty.
 EVERY_S = MEASURE_EVERY * STEP_S
@@ -133,32 +133,44 @@ class Labels:
 
 
 def examples(recordings: list[Recording]) -> Examples:
-    inputs, rows, ratings = [], [], dict[int, int]()
-    for number, recording in enumerate(
-        tqdm(recordings, desc="cutting windows", unit=" recordings", disable=None)
-    ):
-        labels, record, person = Labels(recording.marks), Record(), person_key(recording.about.operator)
-        for t, window in recording.windows(MEASURE_EVERY):
-            for outcome in window.outcomes:
-                record.add(outcome)
-            if window.sensors:
-                inputs.append(model_inputs(window))
-                label = labels.at(t)
-                rows.append(
-                    {
-                        "levels": level7_of(label.rating.score) if label else 0,
-                        "people": person,
-                        "t": number * _APART_S + t - recording.start,
-                        "rating": ratings.setdefault(id(label.rating), len(ratings)) if label else -1,
-                        "step": label.step if label else 0,
-                        "difficulty": label.difficulty if label else "",
-                        "expected": record.expected,
-                    }
-                )
+    parts, ratings = list[Examples](), 0
+    for number, part in enumerate(on_all_cores(_examples_of, recordings, "cutting windows", "recordings")):
+        if part:
+            rating = np.where(part.rating < 0, -1, ratings + part.rating)
+            parts.append(replace(part, t=number * _APART_S + part.t, rating=rating))
+            ratings += part.rating.max() + 1
     if not ratings:
         raise UserError(
             "no window has both a usable signal and a rating; add ratings.csv, on the signals' clock"
         )
+    return Examples(
+        {name: np.concatenate([part.inputs[name] for part in parts]) for name in SIZES},
+        *(np.concatenate([getattr(part, key.name) for part in parts]) for key in fields(Examples)[1:]),
+    )
+
+
+def _examples_of(recording: Recording) -> Examples | None:
+    inputs, rows, ratings = [], [], dict[int, int]()
+    labels, record, person = Labels(recording.marks), Record(), person_key(recording.about.operator)
+    for t, window in recording.windows(MEASURE_EVERY):
+        for outcome in window.outcomes:
+            record.add(outcome)
+        if window.sensors:
+            inputs.append(model_inputs(window))
+            label = labels.at(t)
+            rows.append(
+                {
+                    "levels": level7_of(label.rating.score) if label else 0,
+                    "people": person,
+                    "t": t - recording.start,
+                    "rating": ratings.setdefault(id(label.rating), len(ratings)) if label else -1,
+                    "step": label.step if label else 0,
+                    "difficulty": label.difficulty if label else "",
+                    "expected": record.expected,
+                }
+            )
+    if not rows:
+        return None
     stacked = {name: np.concatenate([row[name] for row in inputs]) for name in SIZES}
     return Examples(stacked, **{name: np.array([row[name] for row in rows]) for name in rows[0]})
 

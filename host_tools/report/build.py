@@ -7,13 +7,13 @@ from statistics import fmean
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from tqdm import tqdm
 
 from edge.errors import UserError
 from edge.formats.csv_writer import write_rows
 from edge.formats.study import read_study
 from edge.names import person_key
 from edge.protocol import TASKS
+from export.cores import on_all_cores
 from host_tools import scores as words
 from host_tools.report import anova, charts
 from host_tools.report.tasks import Task, quality, step_rows, tasks_of
@@ -35,7 +35,8 @@ def write_scores(title: str, result: dict[str, Any], page: Path) -> None:
 def write_report(folder: Path, page: Path, table: Path) -> dict[str, Any]:
     """Returns the figures that are on the page."""
     recordings, pilots = read_study(folder)
-    tasks = [tasks_of(recording) for recording in recordings]
+    read = on_all_cores(lambda each: (tasks_of(each), quality(each)), recordings, "reading", "sessions")
+    tasks = [own for own, _ in read]
     rows = [row for pair in zip(recordings, tasks, strict=True) for row in step_rows(*pair)]
     if not rows:
         raise UserError(
@@ -45,12 +46,10 @@ def write_report(folder: Path, page: Path, table: Path) -> dict[str, Any]:
         {
             "operator": recording.about.operator,
             "ratings": sum(len(task.ratings) for task in own),
-            **quality(recording),
+            **usable,
             "notes": ["aborted"] * recording.about.aborted + recording.notes,
         }
-        for recording, own in zip(
-            tqdm(recordings, "reading", unit=" sessions", disable=None), tasks, strict=True
-        )
+        for recording, (own, usable) in zip(recordings, read, strict=True)
     ]
 
     by_person: dict[str, list[Task]] = {}

@@ -6,7 +6,6 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from tqdm import tqdm
 
 from edge.events import PLACERS, Context, Floats, Phase, Placement, Rating
 from edge.formats import csv_writer
@@ -14,6 +13,7 @@ from edge.formats.csv_streams import write_stream
 from edge.formats.recording import About, Mark, Pieces, Streamed
 from edge.protocol import TRUST_ITEMS
 from edge.signals.track import SHAPES
+from export.cores import on_all_cores
 from host_tools.sim.body import Body, Trust
 from host_tools.sim.conduct import STEP_S, Conduct, tool
 from host_tools.sim.task import DIFFICULTIES, simulate
@@ -24,10 +24,13 @@ _LOAD = 0.4
 
 def write_cohort(out: Path, people: int, seed: int, pace: float = 1.0, conduct: bool = False) -> None:
     """`pace` scales every duration."""
-    for number in tqdm(range(1, people + 1), desc="simulating", unit=" people", disable=None):
+
+    def write(number: int) -> None:
         folder = out / f"sim{seed}-{number:03d}"
         folder.mkdir()
         _write_person(folder, (seed, number), pace, conduct)
+
+    on_all_cores(write, range(1, people + 1), "simulating", "people")
 
 
 def _write_person(folder: Path, seed: tuple[int, int], pace: float, conduct: bool) -> None:

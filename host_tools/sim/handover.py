@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from edge import events as ev
 from edge.disk import create_private
@@ -11,6 +10,7 @@ from edge.formats.image import jpeg_text
 from edge.formats.mcap_writer import RecordingWriter
 from edge.formats.recording import About
 from edge.sources.xsens_protocol import pose_of
+from export.cores import on_all_cores
 from host_tools.sim.conduct import STEP_S, Conduct
 from host_tools.sim.faces import Likeness
 from host_tools.sim.suit import Suit
@@ -20,13 +20,15 @@ _TRUST = {"high": 6.3, "low": 1.8}
 
 
 def write_handovers(out: Path, people: int, seed: int, pace: float) -> None:
-    for number in tqdm(range(1, people + 1), desc="simulating", unit=" people", disable=None):
+    def write(number: int) -> None:
         name = f"sim{seed}-{number:03d}"
         with create_private(out / f"{name}.mcap") as file:
             settings = ev.Settings(inputs=("face", "motion"), simulated=True)
             writer = RecordingWriter(file, About(name, "simulated"), settings)
             writer.write(_session((seed, number), pace))
             writer.finish()
+
+    on_all_cores(write, range(1, people + 1), "simulating", "people")
 
 
 def _session(seed: tuple[int, int], pace: float) -> list[ev.Event]:

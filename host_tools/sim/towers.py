@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from tqdm import tqdm
 
 from edge.formats import labels
+from export.cores import on_all_cores
 from host_tools.sim.construction import BLOCK_MM, SHAPES, Block, build, rubble
 from host_tools.sim.picture.room import gripper
 from host_tools.sim.picture.scene import Scene, Truth
@@ -106,13 +106,15 @@ def write_towers(out: Path, count: int, size: tuple[int, int], seed: int) -> Non
     (out / "labels").mkdir()
     (out / "classes.txt").write_text("block\n")
     (out / "meta.json").write_text(json.dumps({"origin": "simulated"}))
-    with (out / labels.TRUTH).open("w") as truth:
-        for number in tqdm(range(count), desc="drawing", unit=" images", disable=None):
-            draw = loose_picture if number % 4 == 3 else tower_picture
-            image, blocks = draw(size, np.random.default_rng([seed, number]))
-            image.save(path := out / "images" / f"{number:05d}.jpg", quality=92)
-            labels.write_labels(labels.label_of(path), [block["box"] for block in blocks], size)
-            print(json.dumps({"image": f"images/{path.name}", "blocks": blocks}), file=truth)
+
+    def write(number: int) -> str:
+        draw = loose_picture if number % 4 == 3 else tower_picture
+        image, blocks = draw(size, np.random.default_rng([seed, number]))
+        image.save(path := out / "images" / f"{number:05d}.jpg", quality=92)
+        labels.write_labels(labels.label_of(path), [block["box"] for block in blocks], size)
+        return json.dumps({"image": f"images/{path.name}", "blocks": blocks}) + "\n"
+
+    (out / labels.TRUTH).write_text("".join(on_all_cores(write, range(count), "drawing", "images")))
 
 
 def _known(truth: Truth, **more: object) -> dict[str, Any]:
