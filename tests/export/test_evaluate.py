@@ -181,13 +181,13 @@ def test_calibrate_needs_no_torch_and_keeps_the_old_profile_unless_the_new_is_be
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         return json.loads(done.stdout) if done.stdout else done.stderr
 
-    assert "a refit takes 3 new ones" in calibrate(7)
+    assert "collect 3 more" in calibrate(7)
     first = calibrate(15)
     assert (first["saved"], first["state"], first["ratings"]) == (True, "provisional", 15)
     assert first["scores"]["new"] < first["scores"]["old"]
     (path,) = (tmp_path / "profiles").iterdir()
     before = path.read_bytes()
-    assert "was fitted to these ratings" in calibrate(15)["why"]
+    assert "has seen these ratings" in calibrate(15)["why"]
     assert (path.read_bytes(), path.stat().st_mode & 0o077) == (before, 0)
 
 
