@@ -35,13 +35,13 @@ def write_scores(title: str, result: dict[str, Any], page: Path) -> None:
 def write_report(folder: Path, page: Path, table: Path) -> dict[str, Any]:
     """Returns the figures that are on the page."""
     recordings, pilots = read_study(folder)
-    read = on_all_cores(lambda each: (tasks_of(each), quality(each)), recordings, "reading", "sessions")
-    tasks = [own for own, _ in read]
+    tasks = [tasks_of(recording) for recording in recordings]
     rows = [row for pair in zip(recordings, tasks, strict=True) for row in step_rows(*pair)]
     if not rows:
         raise UserError(
             f"{folder} holds no trust ratings; record a study, or add ratings.csv to each session"
         )
+    qualities = on_all_cores(quality, recordings, "reading", "sessions")
     sessions = [
         {
             "operator": recording.about.operator,
@@ -49,7 +49,7 @@ def write_report(folder: Path, page: Path, table: Path) -> dict[str, Any]:
             **usable,
             "notes": ["aborted"] * recording.about.aborted + recording.notes,
         }
-        for recording, (own, usable) in zip(recordings, read, strict=True)
+        for recording, own, usable in zip(recordings, tasks, qualities, strict=True)
     ]
 
     by_person: dict[str, list[Task]] = {}
