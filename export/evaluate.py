@@ -11,15 +11,13 @@ from tqdm import tqdm
 
 from edge.errors import UserError
 from edge.events import Floats
-from export import metrics
+from export import LEAST_PEOPLE, metrics
 from export.baselines import BASELINES, BLIND, Learner
 from export.beliefs import Said
 from export.dataset import Examples, folds
 from export.filtering import filtered, fit_weights
 
 Folds = list[NDArray[np.bool_]]
-# Fewer people than this say too little of the next one to act on.
-LEAST_PEOPLE = 8
 _PARTS = {"ecg": "heart", "gsr": "skin", "emg": "muscle", "cp": "risk"}  # the paper's names, and ours
 _TABLES = {
     "I": ["emg", "gsr", "ecg", "cp", "ecg gsr emg", "ecg gsr emg cp"],

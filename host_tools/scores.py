@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from export import LEAST_PEOPLE
+
 NAMES = {
     "cp_alone": "CP alone",
     "schedule_alone": "difficulty and step",
@@ -63,7 +65,7 @@ def verdict(result: dict[str, Any]) -> list[str]:
         found = "It beats every baseline that knows nothing of the body."
     else:
         found = "It is not shown to beat those that know nothing of the body; record more people"
-        found += " (8 at least)." if result["people"] < 8 else "."
+        found += f" ({LEAST_PEOPLE} at least)." if result["people"] < LEAST_PEOPLE else "."
     return [f"Gain in balanced accuracy over: {gains}.", found]
 
 

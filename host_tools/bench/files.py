@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from host_tools.bench import Rows, inputs
-from host_tools.bench.timing import COTRUST, RIVAL, beside, cost_of, installed, row
+from host_tools.bench.timing import COTRUST, RIVAL, Cost, beside, cost_of, installed, row
 
 # A session takes about a quarter of an hour.
 MINUTES = (3, 150)
@@ -26,23 +26,20 @@ def replay() -> Rows:
                 out = Path(scratch, "b" if path.suffix == ".mcap" else "b.mcap")
                 yield row(f"{what}: convert", converted := cost_of([*COTRUST, "convert", path, "--out", out]))
                 if name == "XDF":
-                    theirs = cost_of([*RIVAL, "xdf", path])
-                    yield beside(
-                        f"{what}: info", "pyxdf", theirs.seconds, info.seconds, f"s, in {theirs.mb:.0f} MB"
-                    )
+                    yield _against(f"{what}: info", info, "pyxdf", "xdf", path)
                 if not path.is_dir():
                     continue
                 yield row(f"{what}: beats", beats := cost_of([*COTRUST, "replay", path, "--topic", "beats"]))
                 if installed("pandas", "neurokit2"):
-                    for job, rival, ours, arguments in (
-                        ("info", "pandas", info, ["read", path]),
-                        ("convert", "pandas and mcap", converted, ["convert", path, Path(scratch, "c.mcap")]),
-                        ("beats", "NeuroKit2", beats, ["beats", path]),
-                    ):
-                        theirs = cost_of([*RIVAL, *arguments])
-                        yield beside(
-                            f"{what}: {job}", rival, theirs.seconds, ours.seconds, f"s, in {theirs.mb:.0f} MB"
-                        )
+                    copy = Path(scratch, "c.mcap")
+                    yield _against(f"{what}: info", info, "pandas", "read", path)
+                    yield _against(f"{what}: convert", converted, "pandas and mcap", "convert", path, copy)
+                    yield _against(f"{what}: beats", beats, "NeuroKit2", "beats", path)
+
+
+def _against(what: str, ours: Cost, rival: str, *arguments: object) -> tuple[str, float, str]:
+    theirs = cost_of([*RIVAL, *arguments])
+    return beside(what, rival, theirs.seconds, ours.seconds, f"s, in {theirs.mb:.0f} MB")
 
 
 def convert() -> Rows:

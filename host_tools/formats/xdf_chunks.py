@@ -57,7 +57,7 @@ def _pass_boundary(file: IO[bytes]) -> None:
 
 
 def samples(
-    path: Path, stream: int, kind: np.dtype[np.generic], count: int, period: float, column: int = 0
+    path: Path, stream: int, kind: np.dtype[np.generic], count: int, period: float, column: int
 ) -> Iterator[tuple[Floats, Floats]]:
     """One of the stream's `count` channels, with the times as its own clock gave them."""
     last = 0.0

@@ -63,7 +63,7 @@ def test_the_first_run_sets_everything_up_and_a_host_that_fails_stops_no_other(p
 
 
 def test_what_a_pi_has_installed_is_enough_to_run_the_benchmarks(pi):
-    assert "request to reply, p99" in pi.run("cotrust bench --only modbus --seconds 5 2>&1 || true")
+    assert "request to reply, p99" in pi.run("cotrust bench --only modbus --seconds 5")
 
 
 def test_an_upgrade_keeps_what_is_the_users_and_a_bad_one_is_rolled_back(pi, tmp_path, trust):
