@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import sys
 from binascii import hexlify, unhexlify
 
@@ -41,6 +42,7 @@ class ScriptedCable:
 
 plan = json.load(sys.stdin)
 os.chdir(plan["flash"])
+random.seed(0)
 cable = ScriptedCable(plan["sends"], plan.get("deaf", (0, 0)), plan.get("faults", []))
 with open(plan["feed"], "rb") as feed:
     pico = board.Board(Skin(feed), cable, plan.get("clock_error", 0))

@@ -63,13 +63,24 @@ def test_sets_the_chip_up_for_125_hz_with_lead_off(desk):
 
 
 def test_what_is_on_the_skin_comes_out_in_physical_units(desk):
-    seen = desk(5, mv=lambda t: np.where(t < 3, -1.5, 250.0), us=lambda t: np.where(t < 3, 2.0, 18.0))
+    seen = desk(
+        5,
+        mv=lambda t: np.where(t < 3, -1.5, 250.0),
+        us=lambda t: np.where(t < 3, 2.0, 18.0),
+        faults=[(0, "pico.skin.noise = 0")],
+    )
     assert seen.events[0].rate == 125
     before, after = seen.times < 2.99, seen.times > 3.05
     assert seen.mv[before] == pytest.approx(-1.5, abs=4e-3)
     assert seen.mv[after] == pytest.approx(250, abs=4e-3)
-    assert seen.us[before] == pytest.approx(2, abs=0.04)
-    assert seen.us[after] == pytest.approx(18, abs=0.07)
+    assert seen.us[before] == pytest.approx(2, abs=0.03)
+    assert seen.us[after] == pytest.approx(18, abs=0.05)
+
+
+def test_oversampling_leaves_a_quarter_of_the_adcs_noise_and_adds_no_bias(desk):
+    seen = desk(10, us=lambda t: 2 + 0 * t, faults=[(0, "pico.skin.noise = 4")])
+    assert (seen.rows[:, 1] / 16).std() == pytest.approx(4 / 4, rel=0.15)
+    assert seen.us.mean() == pytest.approx(2, abs=0.03)
 
 
 @pytest.mark.parametrize("error", [-0.015, 0.015])

@@ -8,7 +8,7 @@ import os
 import select
 import sys
 import time
-from random import getrandbits
+from random import getrandbits, seed
 
 from host_tools.cell.pico.board import Board
 from host_tools.cell.pico.chip import NEVER
@@ -119,6 +119,7 @@ class Cable:
 
 
 def main(job: "dict[str, Any]") -> None:
+    seed(job["first"])  # so that a run can be repeated, noise and all
     cable = Cable(job)
     cable.board = Board(Skin(open(job["feed"], "rb"), job["first"]), cable, job["clock_error"])
     cable.board.wiring.update(job["wiring"])
