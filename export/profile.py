@@ -16,10 +16,10 @@ from edge.names import person_key
 from edge.trust import fitting
 from edge.trust.belief import normalised
 from edge.trust.estimator import weights_of
+from edge.trust.fitting import LEAST_RATINGS
 from export.beliefs import run_bundle
 from export.dataset import examples
 
-LEAST_RATINGS = 10
 # Fewer new ratings than this cannot tell two profiles apart.
 _LEAST_NEW = 3
 

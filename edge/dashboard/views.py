@@ -10,6 +10,7 @@ from edge.sources.sensors import Sensors
 from edge.study.desk import NEEDED_MINUTES, Desk
 from edge.tower.tracker import Tower
 from edge.trust.estimate import Estimate
+from edge.trust.fitting import LEAST_RATINGS
 
 _SOURCES = {"ecg": "board", "gsr": "board", "emg": "trigno", "camera": "camera", "face": "person"}
 _FAULTS = {
@@ -67,6 +68,7 @@ def study(desk: Desk) -> dict[str, Any]:
             "shift": session.flow.shift,
             "baseline": bool(session.baseline),
             "profile": desk.profile and ("calibrated" if desk.profile.calibrated else "provisional"),
+            "least_ratings": LEAST_RATINGS,
             "order": [name for name, _ in session.flow.plan.tasks],
             "attempt": session.flow.here.attempt,
             "can_undo": len(session.flow.done) > 1,

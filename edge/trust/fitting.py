@@ -8,6 +8,7 @@ from edge.trust.belief import TILT, normalised
 from edge.trust.levels import three
 
 Levels = NDArray[np.int64]
+LEAST_RATINGS = 10
 # How far each part may stray from the bundle as it is: its sharpness, the person's bias, and all of
 # the embedding together. With ten ratings the last barely moves.
 _SHARPNESS, _BIAS, _EMBEDDING = 0.4, 2.0, 1.0

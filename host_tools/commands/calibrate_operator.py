@@ -11,8 +11,11 @@ from edge.formats.recording import Recording
 from edge.link import log
 from edge.names import person_key
 from edge.site import DEFAULT_STATE
+from edge.trust.fitting import LEAST_RATINGS
 from export.profile import calibrate
 from host_tools.sites import site_if_any
+
+_RECORD = f"record a shift with {LEAST_RATINGS} ratings or more"
 
 
 def run(options: Namespace) -> None:
@@ -64,7 +67,7 @@ def _theirs(places: list[Path], operator: str | None) -> list[Recording]:
             log.warning("left out: %s", error)  # one damaged file must not stop everyone's calibration
     people = sorted(set(whose.values()))
     if not people or (operator and person_key(operator) not in people):
-        raise UserError("there is no recording of that operator; record a shift with ten ratings or more")
+        raise UserError(f"there is no recording of that operator; {_RECORD}")
     if not operator and len(people) > 1:
         raise UserError(
             f"the recordings are of {len(people)} people; pick one with --operator, as in {people[0]!r}"
@@ -72,5 +75,5 @@ def _theirs(places: list[Path], operator: str | None) -> list[Recording]:
     wanted = person_key(operator or people[0])
     sessions = study.join_parts([study.read_one(path) for path in whose if whose[path] == wanted])
     if not (counted := [session for session in sessions if not session.about.pilot]):
-        raise UserError("their sessions are all pilots; record a shift with ten ratings or more")
+        raise UserError(f"their sessions are all pilots; {_RECORD}")
     return counted

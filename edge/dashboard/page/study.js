@@ -48,7 +48,7 @@ function stage(view, button) {
       return [
         "Working",
         view.baseline ? line("Baseline taken.", "good") : line("No baseline: undo, and rest for 20 s or more.", "warn"),
-        view.profile ? line(`Profile loaded: ${view.profile}.`, "good") : line(`No profile for this model yet. ${view.step < 10 ? "Ten ratings make one" : "These ratings are enough: sign off, and make one"}, with cotrust calibrate operator.`, "soft"),
+        view.profile ? line(`Profile loaded: ${view.profile}.`, "good") : line(`No profile for this model yet. One takes ${view.least_ratings} ratings with good signals; then sign off, and run cotrust calibrate operator.`, "soft"),
         line(`Ratings in this shift: ${view.step}.`, "soft"),
         row(button("Rate now", "rate", "main")),
       ];
