@@ -11,6 +11,7 @@ from edge import events as ev
 from edge.events import Floats
 from edge.runtime import Model
 from edge.signals import units
+from edge.signals.beats import RATE, BeatFinder
 from edge.signals.body import Body
 from edge.signals.clock import Clock, DeviceClock
 from edge.signals.conduct import Conduct
@@ -72,10 +73,14 @@ def _beat_network() -> Model:
 
 
 class Windower:
-    def __init__(self, settings: ev.Settings, stride: int = 1) -> None:
-        """With a `stride`, only every so-manyth step is cut. It divides MEASURE_EVERY."""
+    def __init__(self, settings: ev.Settings, stride: int = 1, beats_only: bool = False) -> None:
+        """With a `stride`, only every so-manyth step is cut. It divides MEASURE_EVERY.
+
+        With `beats_only`, windows have no signals and no features.
+        """
         self.tower = Tower(settings.block_mm, settings.blocks)
-        self.body = Body(_beat_network())
+        self.body = Body()
+        self._finder, self._beats_only = BeatFinder(_beat_network()), beats_only
         self._conduct, self._counts = Conduct(), Counts()
         self._settings = settings
         self._stride = stride
@@ -159,12 +164,12 @@ class Windower:
                 taken |= dict.fromkeys(windows, newest)
 
         body, phase = self.body, self._phase
-        signals, pulse = body.gate(cut), body.pulse(t) and not self._paused
+        signals, pulse = body.gate({} if self._beats_only else cut), body.pulse(t) and not self._paused
         observed = {} if self._paused else self._conduct.live(t)
         if self._step % MEASURE_EVERY == 0:
-            found = body.measure(
-                t, cut, self._conduct.measure(t, observed), taken.get("ecg", t), resting=phase.phase == "rest"
-            )
+            found = self._finder.find(cut["ecg"], taken["ecg"], 1 / RATE) if "ecg" in cut else []
+            if not self._beats_only:
+                body.measure(t, cut, found, self._conduct.measure(t, observed), resting=phase.phase == "rest")
             beats = beats if pulse else found
         risk = self.tower.risk
         return Window(

@@ -24,6 +24,7 @@ PI = {
     "mcap",
     "orjson",
     "segno",
+    "simdjson",
     "smbus2",
     "zstandard",
     *sys.stdlib_module_names,

@@ -1,7 +1,7 @@
 """A live recording's raw counts as signals, in units and on one clock."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import count, islice
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class DeviceSignals:
 
     def __init__(self, path: Path, source: str) -> None:
         self._pieces = partial(_pieces, path, source)
+        self.count = cache(partial(_count, path, source))
         self._latest: tuple[int, tuple[Floats, Floats] | None] = -1, None
 
     def read(self, column: int) -> Pieces:
@@ -33,6 +34,10 @@ class DeviceSignals:
             if not (piece := self._latest[1]):
                 return
             yield piece[0], piece[1][:, column]
+
+
+def _count(path: Path, source: str) -> int:
+    return sum(len(event.rows) for event in _events(path, source) if isinstance(event, ev.Samples))
 
 
 def _pieces(path: Path, source: str) -> Pieces:
@@ -54,10 +59,7 @@ def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock
     """Some seconds of arrivals at a time, with the clock as fitted at their end."""
     device: tuple[ev.Stream, DeviceClock] | None = None
     runs: list[ev.Samples] = []
-    for event in stored_events(path, lambda topic: topic in ("/stream", "/delay", f"/{source}")):
-        assert isinstance(event, ev.Stream | ev.Delay | ev.Samples)
-        if event.source != source:
-            continue
+    for event in _events(path, source):
         if device and runs and (isinstance(event, ev.Stream) or event.t - runs[0].t > _PIECE_S):
             yield *device, runs
             runs = []
@@ -70,3 +72,12 @@ def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock
             runs.append(event)
     if device and runs:
         yield *device, runs
+
+
+def _events(path: Path, source: str) -> Iterator[ev.Stream | ev.Delay | ev.Samples]:
+    """From its first Stream on. Damage may have taken one, without which counts mean nothing."""
+    begun, topics = False, {"/stream", "/delay", f"/{source}"}
+    for event in stored_events(path, topics.__contains__):
+        assert isinstance(event, ev.Stream | ev.Delay | ev.Samples)
+        if event.source == source and (begun := begun or isinstance(event, ev.Stream)):
+            yield event

@@ -75,6 +75,7 @@ def read(path: Path) -> Stored:
         )
 
     readers: dict[str, Callable[[], Pieces]] = {}
+    counts: dict[str, Callable[[], int]] = {}
     gaps: dict[str, list[float]] = {}
     starts: set[str] = set()
     tower, corrected = Tower(0), False
@@ -92,7 +93,7 @@ def read(path: Path) -> Stored:
                 signals = DeviceSignals(path, event.source)
                 for column, role in enumerate(units.CHANNELS[event.source]):
                     rates.setdefault(role, event.rate)
-                    readers[role] = partial(signals.read, column)
+                    readers[role], counts[role] = partial(signals.read, column), signals.count
             case ev.Rating():
                 ratings[(event.kind, event.task, event.step) if event.step and event.task else id(event)] = (
                     event
@@ -117,7 +118,12 @@ def read(path: Path) -> Stored:
         notes.append("EMG was started by software, so Trigno's own delay is in its times")
     inputs = {
         role: Channel(
-            channel_name(role), kind_of(role), round(rates[role], 4), UNITS[kind_of(role)], readers[role]
+            channel_name(role),
+            kind_of(role),
+            round(rates[role], 4),
+            UNITS[kind_of(role)],
+            readers[role],
+            counts.get(role),
         )
         for role in sorted(rates, key=lambda role: list(UNITS).index(kind_of(role)))
     }

@@ -109,10 +109,10 @@ class Recording:
         """
         yield Run(self.settings, self.events(stride), 0.0)
 
-    def windows(self, stride: int = 1) -> Iterator[tuple[float, Window]]:
+    def windows(self, stride: int = 1, beats_only: bool = False) -> Iterator[tuple[float, Window]]:
         """Every `stride`-th, as the Pi cuts them, each with its time in this recording."""
         for settings, events, shift in self.runs(stride, corrected=True):
-            windower = Windower(settings, stride)
+            windower = Windower(settings, stride, beats_only)
             for event in events:
                 for window in windower.feed(event):
                     yield window.t + shift, window

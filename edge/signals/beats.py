@@ -14,6 +14,7 @@ CELL = 4  # samples for each of the network's outputs
 # A beat is decided once this much has followed it. What comes after tells a beat from a knock.
 WAIT_S = 0.7
 _REFRACTORY_S = 0.2
+_BEFORE, _AFTER = 5, 7  # samples around a cell, among which its beat's summit is
 _SLOW = 51  # samples; a moving mean this long is the baseline
 # Zeros at 50 and 60 Hz, and close enough to them for a clock that is 1% off.
 _MAINS = np.poly(np.exp(2j * np.pi * np.array([50, -50, 60, -60]) / RATE)).real
@@ -54,9 +55,12 @@ class BeatFinder:
         older = self._past[: len(self._past) - round(shared)] if shared > 0 else self._past[:0]
         self._past = np.concatenate([older, ecg])[-LENGTH:]
         wave, beats = cleaned(self._past), []
+        size = np.abs(wave)
         for cell in peaks(self._network({"ecg": network_input(wave)})["logits"][0]):
             near = max(0, CELL * cell - (LENGTH - len(wave)))
-            t = end - (len(wave) - 1 - _summit(wave, near)) * period
+            if end - (len(wave) - 1 - near - _AFTER) * period < self._last + _REFRACTORY_S:
+                continue  # most were found in the windows before
+            t = end - (len(wave) - 1 - _summit(size, near)) * period
             # Windows overlap a little, so that a beat on the edge is not missed by both.
             if max(self._decided - 0.06, self._last + _REFRACTORY_S) < t <= end - WAIT_S:
                 beats.append(t)
@@ -65,10 +69,9 @@ class BeatFinder:
         return beats
 
 
-def _summit(wave: Floats, near: int) -> float:
+def _summit(size: Floats, near: int) -> float:
     """Between samples, since 8 ms would be a third of a resting heart's variability."""
-    first = max(1, near - 5)
-    size = np.abs(wave)
-    at = first + int(size[first : min(near + 7, len(wave) - 1)].argmax())
+    first = max(1, near - _BEFORE)
+    at = first + int(size[first : min(near + _AFTER, len(size) - 1)].argmax())
     before, top, after = size[at - 1 : at + 2].tolist()
     return at + (0.5 * (after - before) / (2 * top - before - after) if top > max(before, after) else 0.0)

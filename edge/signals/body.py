@@ -1,15 +1,12 @@
 """All that is known of the body at a step: its good windows, its last minute, and its rest baseline."""
 
-from collections.abc import Callable
 from functools import cache
 from math import log, nan
 
 import numpy as np
 
 from edge.events import Floats
-from edge.runtime import Tensors
 from edge.signals import quality
-from edge.signals.beats import RATE, BeatFinder
 from edge.signals.features import FEATURES, NAMES, Heart, Muscle, Skin
 
 # A shorter rest is no baseline. These count measurements, which come about once a second.
@@ -37,12 +34,11 @@ class Mean:
 
 
 class Body:
-    def __init__(self, beat_network: Callable[[Tensors], Tensors]) -> None:
+    def __init__(self) -> None:
         self.features: Floats = np.full(len(NAMES), nan)
         self.baseline: Floats | None = None
         self.usual: Floats = self.features  # their mean over the last half hour's work
         self.faults: dict[str, str] = {}
-        self._finder = BeatFinder(beat_network)
         self._heart, self._skin, self._muscle = Heart(), Skin(), Muscle()
         self._usual, self._rest = Mean(_USUAL), Mean()
         self._resting = False
@@ -70,10 +66,9 @@ class Body:
         return {name: samples for name, samples in signals.items() if name not in self.faults}
 
     def measure(
-        self, t: float, signals: dict[str, Floats], conduct: list[float], ecg_end: float, resting: bool
-    ) -> list[float]:
-        """Take a second's step, on windows that `gate` has just seen. Returns the new beats, good or not."""
-        beats = self._finder.find(signals["ecg"], ecg_end, 1 / RATE) if "ecg" in signals else []
+        self, t: float, signals: dict[str, Floats], beats: list[float], conduct: list[float], resting: bool
+    ) -> None:
+        """Take a second's step, on windows that `gate` has just seen. `beats` are new, and good or not."""
         # A flat line is still watched, to see it come alive.
         good = {name: samples for name, samples in signals.items() if self.faults.get(name, "flat") == "flat"}
         if "ecg" in good and not self.pulse(t):
@@ -103,7 +98,6 @@ class Body:
             )
             self._rest = Mean()
         self._resting = resting
-        return beats
 
     def current(self, channels: set[str]) -> Floats:
         """The features, without those of a sensor that is masked at this very step."""

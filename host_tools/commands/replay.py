@@ -81,7 +81,7 @@ def beat_times(recording: Recording) -> Iterator[float]:
     """From the start of the input, and from before the quality gate."""
     if "ecg" in recording.inputs:  # the other signals need not even be read
         recording = replace(recording, inputs={"ecg": recording.inputs["ecg"]})
-    for t, window in recording.windows(MEASURE_EVERY):
+    for t, window in recording.windows(MEASURE_EVERY, beats_only=True):
         yield from (beat + t - window.t - recording.start for beat in window.beats)
 
 

@@ -63,7 +63,10 @@ def test_the_pis_code_runs_on_tflite_runtime_and_bookworms_numpy(tmp_path):
         *gate.OLD_PYTHON,
         "--with=pillow==9.4.0",
         "--with=pyserial",
-        *(f"--with={name}" for name in ("tqdm", "aiohttp", "mcap", "orjson", "segno", "smbus2")),
+        *(
+            f"--with={name}"
+            for name in ("tqdm", "aiohttp", "mcap", "orjson", "pysimdjson", "segno", "smbus2")
+        ),
         "python",
         "-m",
         "host_tools.cli",
