@@ -10,6 +10,7 @@ from PIL import Image
 
 from edge.errors import UserError
 from edge.events import Floats
+from edge.person.pruning import pruned
 from edge.runtime import Model
 
 WHEEL = "mediapipe==0.10.21"
@@ -23,6 +24,8 @@ SHA256 = {
     MESH: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
     POSE: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
 }
+# The pose model's other two outputs, a silhouette and a heatmap, would take half of its time.
+_JOINTS_ONLY = (0, 1, 4)
 
 
 def checked(folder: Path, name: str) -> Path:
@@ -38,7 +41,8 @@ def checked(folder: Path, name: str) -> Path:
 
 
 def load(folder: Path, name: str) -> Model:
-    return Model(checked(folder, name))
+    path = checked(folder, name)
+    return Model(pruned(path.read_bytes(), _JOINTS_ONLY) if name == POSE else path)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ class Square:
             image = Image.fromarray(np.pad(np.asarray(image), [*beyond.T[::-1], (0, 0)], "edge"))
             corners += beyond[0]
         matrix = np.column_stack([*(corners[1:3] - corners[0]) / side, corners[0]]).ravel().tolist()
-        return image.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+        square = image.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+        return square.convert("RGB")  # a Pi camera's frame is RGBX, and is not copied whole
 
     def to_picture(self, shares: Floats) -> Floats:
         c, s = cos(self.angle), sin(self.angle)

@@ -21,7 +21,7 @@ def _watcher(job: Message, wanted: Message) -> Watch:
         before, last[0] = last[0], glance.small(image).tobytes()
         if live and before == last[0]:
             return {"trouble": "the picture is frozen; plug the camera in again"}
-        face, pose = observer.watch(image.convert("RGB"), taken, wanted["face"], wanted["crops"])
+        face, pose = observer.watch(image, taken, wanted["face"], wanted["crops"])
         return {"face": face, "pose": pose, "advice": observer.advice}
 
     return watch

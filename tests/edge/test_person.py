@@ -8,6 +8,7 @@ from edge.events import EXPRESSIONS, JOINTS
 from edge.formats.study import read_study
 from edge.person import face, networks
 from edge.person.observer import NO_BODY, NO_FACE, TWO_FACES, Observer
+from edge.runtime import Model
 from edge.site import PersonSite, StudySite
 from host_tools.bench.person import portrait
 from tests.rig import act
@@ -48,6 +49,22 @@ def test_her_body_is_upright_and_further_when_it_looks_smaller(models):
     far = np.reshape(look(models, ImageOps.expand(portrait(), (320, 240), "grey"))[1].joints, near.shape)
     assert near[0, 2] > near[1, 2] > near[2, 2]
     assert far[1, 0] / near[1, 0] == pytest.approx(1.5, abs=0.2)
+
+
+def test_the_pruned_pose_model_gives_what_the_whole_one_does(models):
+    given = networks.pixels(portrait().resize((256, 256)))
+    whole, ours = Model(models / networks.POSE)(given), networks.load(models, networks.POSE)(given)
+    assert (len(whole), ours.keys()) == (5, {"Identity", "Identity_1", "Identity_4"})
+    for name, values in ours.items():
+        assert values == pytest.approx(whole[name], abs=1e-4)
+
+
+@pytest.mark.parametrize("area", [(0, 0, 1280, 960), (470, 230, 760, 560)], ids=["whole", "overhanging"])
+def test_a_pi_cameras_own_buffer_is_seen_the_same(models, area):
+    picture = portrait().crop(area)
+    seen = look(models, picture)
+    assert seen[0].values
+    assert look(models, picture.convert("RGBX")) == seen
 
 
 def test_nobody_and_two_people_are_masked_with_advice(models):
