@@ -67,28 +67,29 @@ def _followed_up(
     interest: Interest | None,
     known: Sequence[Box],
 ) -> tuple[Floats, bool]:
-    """Looks closer at the likeliest stacks, until one turns out to be of blocks."""
+    """Looks closer at the likeliest stacks, until one is of blocks and no other is of interest."""
     # A block by itself often looks doubtful from afar. What is doubtful beside a sure one is only its echo.
     sure = found[found[:, SCORE] > MIN_SCORE]
     doubtful = found[(found[:, SCORE] > _FAINT) & ~_near(found, sure).any(1)]
     before = np.column_stack([np.tile(np.reshape(known, (-1, 4)), 2), np.full((len(known), 2), MIN_SCORE)])
     candidates = np.concatenate([sure, doubtful, before])
     worth = interest(candidates) if interest and len(candidates) else np.zeros(len(candidates))
-    found = found[found[:, SCORE] > least]
+    found, confirmed = found[found[:, SCORE] > least], False
     for _ in range(_TRIES):
         if not len(candidates):
             break
         stack = _tallest(candidates, worth)
-        found, confirmed = _closer(model, image, least, candidates[stack], found)
-        if confirmed:
-            return found, True
+        found, blocks = _closer(model, image, least, candidates[stack], found)
         candidates, worth = candidates[~stack], worth[~stack]
-    return found, False
+        if (confirmed := confirmed or blocks) and not worth.any():
+            break
+    return found, confirmed
 
 
-def without_strays(found: Floats) -> Floats:
-    """Something that stands by itself has to look very much like a block."""
-    return found[(found[:, SCORE] > _SURE) | (_near(found, found).sum(1) > 1)]
+def without_strays(found: Floats, known: Sequence[Box] = ()) -> Floats:
+    """Something that stands by itself has to look very much like a block, unless one was `known` there."""
+    expected = (iou(found, np.reshape(known, (-1, 4))) > _VOTE_IOU).any(1)
+    return found[(found[:, SCORE] > _SURE) | expected | (_near(found, found).sum(1) > 1)]
 
 
 def _closer(

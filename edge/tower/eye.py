@@ -73,10 +73,12 @@ class Eye:
             if self._repeats >= _FROZEN:
                 self.trouble = "the picture is frozen; plug the camera in again"
             return None
-        self._repeats, self._previous = 0, picture
+        self._repeats, previous, self._previous = 0, self._previous, picture
         # Against what each pixel last changed to, so that a slow creep shows in the end.
         if (moving := glance.changed(picture, self._settled)).any():
             self._moved[moving] = taken
+            # A step that is just too faint would pass for movement later, whenever noise added to it.
+            moving |= glance.changed(picture, previous, faintly=True)
             moving[:-1] |= moving[1:].copy()  # the other of each pair, or it would count at the next frame
             np.copyto(self._settled, picture, where=moving)
         since = taken - self._looked
@@ -108,10 +110,9 @@ class Eye:
             times = np.array([self._last_moved(box, scale) for box in found[:, :4].tolist()])
             return 2.5 * ((times > -inf) & (times >= times.max() - 0.5))
 
-        blocks = [
-            self._timed(each, scale, taken, image.width)
-            for each in measure(self._model, image, lens, interest, known)
-        ]
+        found = measure(self._model, image, lens, interest, known)
+        found += self._overlooked(found, picture, scale) if self._fixed else []
+        blocks = [self._timed(each, scale, taken, image.width) for each in found]
         self._free = [each.box for each in blocks if each.state != "held" and among(each.box, self._held[1])]
         self._held = taken, [each.box for each in blocks if each.state == "held"]
         self.last = image, blocks
@@ -126,6 +127,16 @@ class Eye:
         return Detections(
             taken, taken, blocks, vacated, bool(lens) and self._fits(blocks), bumped, bool(lens)
         )
+
+    def _overlooked(self, found: list[Sighting], picture: Small, scale: float) -> list[Sighting]:
+        """The detector looks closely at only a part. What looks just as it did is still there."""
+        boxes = [each.box for each in found]
+        return [
+            each.sighting
+            for each in self._known
+            if not among(each.sighting.box, boxes)
+            and glance.unchanged(each.sighting.box, scale, picture, each.picture)
+        ]
 
     def _last_moved(self, box: Box, scale: float) -> float:
         """The margin takes in the fingers that let go of it."""

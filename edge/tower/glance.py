@@ -22,9 +22,9 @@ def small(image: Image.Image) -> Small:
     return pixels.transpose(2, 0, 1)[:3].astype(np.int16, order="C")
 
 
-def changed(now: Small, before: Small) -> NDArray[np.bool_]:
+def changed(now: Small, before: Small, faintly: bool = False) -> NDArray[np.bool_]:
     """Noise changes single pixels, and a thing changes neighbours."""
-    differs = abs(now - before).max(0) > _CHANGE
+    differs = abs(now - before).max(0) > (_CHANGE // 2 if faintly else _CHANGE)
     differs[1:] &= differs[:-1].copy()
     return differs
 
@@ -84,21 +84,31 @@ def area(box: Box, scale: float, margin: float = 0.0) -> tuple[slice, slice]:
     return slice(top, max(top + 1, round(y1 + dy))), slice(left, max(left + 1, round(x1 + dx)))
 
 
+def unchanged(box: Box, scale: float, now: Small, before: Small) -> bool:
+    """Whether a block's place, with its edges, looks just as it did."""
+    return _share(now, before, area(box, scale, 0.1)) < 0.05
+
+
 def vacated(box: Box, scale: float, now: Small, last_seen: Small, earlier: list[Small]) -> bool:
     """Whether a block that is not found has truly gone.
 
-    Whatever hides it is wider than it is, and hides some of what was beside it too.
+    Whatever hides it is wider than it is, and hides some of what was beside it too. A shadow need not.
     """
-
-    def share(picture: Small, place: Box, margin: float) -> float:
-        rows, columns = area(place, scale, margin)
-        differs = abs(now[:, rows, columns] - picture[:, rows, columns]).max(0) > _CHANGE
-        return float(differs.mean()) if differs.size else 0.0
-
-    if share(last_seen, box, -0.15) < 0.3:
+    inside = area(box, scale, -0.15)
+    if _share(now, last_seen, inside) < 0.3:
         return False  # it is there, and the detector has missed it
+    if any(_share(now, picture, area(box, scale)) < 0.2 for picture in earlier):
+        return True
     x0, y0, x1, y1 = box
     beside = [(x0 + side * 0.9 * (x1 - x0), y0, x1 + side * 0.9 * (x1 - x0), y1) for side in (-1, 1)]
-    return all(share(last_seen, place, -0.2) < 0.25 for place in beside) or any(
-        share(picture, box, 0.0) < 0.2 for picture in earlier
+    return _share(now, last_seen, inside, shadows=False) >= 0.3 and all(
+        _share(now, last_seen, area(place, scale, -0.2)) < 0.25 for place in beside
     )
+
+
+def _share(now: Small, before: Small, where: tuple[slice, slice], shadows: bool = True) -> float:
+    """Of the pixels there, those that have changed. Without `shadows`, not those that are only darker."""
+    one, other = now[:, *where], before[:, *where]
+    light = 1.0 if shadows else (one.sum(0) / (other.sum(0) + 1)).clip(0.4, 1)
+    differs = abs(one - light * other).max(0) > _CHANGE * light
+    return float(differs.mean()) if differs.size else 0.0

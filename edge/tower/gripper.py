@@ -31,7 +31,7 @@ class Gripper:
     def brought(self, face: Box) -> bool:
         return among(face, [box for _, box in self._held if alike(face, box, SAME_SIZE)])
 
-    def dropped(self, block: Block, counted: list[Block], since: float, now: float) -> bool:
+    def dropped(self, block: Block, counted: list[Block], since: float, look: Detections) -> bool:
         """Whether it was let go on top of those that are counted, after `since`, and is lower down now."""
         if self.last_held <= since or self.brought(block.face):
             return False
@@ -39,7 +39,8 @@ class Gripper:
         left, top, right, bottom = held
         return (
             among((left, bottom, right, 2 * bottom - top), [each.face for each in counted], 1.0)
+            and not among(held, [each.face for each in look.blocks])
             and centre(block.face)[1] > bottom
-            and block.sighting.still_s < now - t
+            and block.sighting.still_s < look.t - t
             and alike(block.face, held, 0.6)
         )

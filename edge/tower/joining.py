@@ -24,6 +24,8 @@ def founding(
     # A stack that is there at the start may be spares that lie behind each other. Three high, it is not.
     if not stacked and first_look:
         stacked = [block for block in new if block.layer > 2 and _even(with_supports([block]))]
+    if brought:  # so any other stack is scenery that the gripper has uncovered
+        stacked = [block for block in stacked if block in group_of(brought[0], blocks)]
     if stacked:
         joining = with_supports(block for block in group_of(stacked[-1], blocks) if block in new)
         return [block for block in blocks if block in joining]

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from edge.events import Box, Placement
+from edge.events import Box, Detections, Placement
 from edge.tower.geometry import Block, alike, among, centre, width
+from edge.tower.joining import arrived
 
 
 def faces_of(placements: list[Placement]) -> list[Box]:
@@ -27,12 +28,19 @@ def match(placements: list[Placement], in_view: list[Block], spares: list[Box]) 
     return seen
 
 
-def camera_move(known: list[Box], spares: list[Box], faces: list[Box]) -> Callable[[Box], Box] | None:
+def camera_move(
+    known: list[Box], spares: list[Box], look: Detections, in_view: list[Block]
+) -> Callable[[Box], Box] | None:
     """If all of the construction has moved as one, it was the camera that moved, or came nearer."""
+    faces = [block.face for block in in_view]
     # One or two blocks fit anywhere, so their spares have to fit too.
     tried = known if len(known) > 2 else known + spares
     if not known or len(tried) < 2 or all(among(box, faces, 0.25) for box in known):
         return None
+    if look.vacated is not None and not look.bumped:  # a fixed camera, which is seldom moved
+        if 2 * sum(among(box, [each.face for each in look.blocks], 0.25) for box in known) > len(known):
+            return None
+        faces = [block.face for block in arrived(in_view)]
     was_x, was_y = centre(known[0])
     for face in sorted(faces, key=lambda face: -face[3]):
         for zoom in (1.0, width(face) / width(known[0])):

@@ -25,7 +25,7 @@ def measure(
     interest: Interest | None = None,
     known: Sequence[Box] = (),
 ) -> list[Sighting]:
-    found = without_strays(detect(model, image, interest=interest, known=known))
+    found = without_strays(detect(model, image, interest=interest, known=known), known)
     if not len(found):
         return []
     # A side of the face and the outline beside it often blur into one. Each is misled in its own way.

@@ -85,14 +85,14 @@ class Tower(Construction):
         still = [each for each in look.blocks if each.state == "still"]
         self.in_view = survey(still, self._block_mm, look.metric)
         faces = [block.face for block in self.in_view]
-        self._gripper.see(look, like=faces_of(self.placements)[-1:])
+        self._gripper.see(look, like=faces_of(self.placements)[-1:] if self._gripped else [])
         if (
             self._vanished
             and 2 * sum(among(box, faces) for box in self._last_seen) > len(self._last_seen) > 1
         ):
             self.resume(self._vanished)
             self._vanished = []
-        if move := camera_move(faces_of(self.placements), self._spares, faces):
+        if move := camera_move(faces_of(self.placements), self._spares, look, self.in_view):
             self.placements = [replace(old, box=old.box and move(old.box)) for old in self.placements]
             self._spares = [move(box) for box in self._spares]
         self._spares = [
@@ -139,7 +139,7 @@ class Tower(Construction):
             }
             new = [block for block in new if block in shown or self._gripper.brought(block.face)]
         placed_at = max((old.t for old in self.placements), default=inf)
-        if any(self._gripper.dropped(block, counted, placed_at, look.t) for block in new):
+        if any(self._gripper.dropped(block, counted, placed_at, look) for block in new):
             return self._collapse(look.t)
         return self._join(look.t, new, counted, blocks, middle)
 

@@ -8,6 +8,7 @@ from PIL import Image, ImageFilter
 
 from edge import bundle
 from edge.events import Detections, Settings, Tick
+from edge.tower import glance
 from edge.tower.eye import Eye
 from edge.windows import Windower
 from host_tools.bench import tower as bench
@@ -82,6 +83,30 @@ def test_a_bumped_camera_is_noticed_and_loses_nothing():
     moved = Image.fromarray(np.roll(np.asarray(picture(BLOCKS)), (-14, 45), (0, 1)))
     assert watch.show(moved, 1.5) == stands()
     assert sum(look.bumped for look in watch.looks) == 1
+
+
+def test_blocks_that_the_detector_overlooks_stay_while_they_look_the_same(monkeypatch):
+    watch = Watch()
+    monkeypatch.setattr("edge.tower.eye.measure", lambda *_: [])
+    assert watch.show(picture(BLOCKS), 7) == stands()
+    assert watch.show(picture([]), 3) == [-1] * 4
+
+
+def test_a_shadow_on_a_block_is_not_its_going():
+    wall = np.full((3, 120, 160), (200,), np.int16)
+    lit, shaded, box = wall.copy(), wall.copy(), (60, 60, 80, 80)
+    lit[:, 60:80, 60:80] = np.reshape((180, 120, 60), (3, 1, 1))
+    shaded[:, 60:80, 60:80] = np.reshape((108, 72, 36), (3, 1, 1))
+    assert not glance.vacated(box, 1, shaded, lit, [wall])
+    assert glance.vacated(box, 1, wall, lit, [])
+
+
+def test_a_change_too_faint_to_count_does_not_keep_a_block_moving():
+    watch = Watch()
+    watch.looks, brighter = [], np.array(picture(BLOCKS).point(lambda level: level + 13))
+    brighter[:40, :40] = 0  # what does count, far away
+    watch.show(Image.fromarray(brighter), 3)
+    assert min(block.still_s for block in watch.looks[-1].blocks) > 2
 
 
 def test_blocks_outside_the_zone_are_never_counted():

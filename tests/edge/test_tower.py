@@ -227,6 +227,27 @@ def test_a_block_that_falls_off_by_itself_is_a_collapse():
     assert film.look([*COLUMN, box(60, 1)])[-1] == -2
 
 
+def test_something_that_shows_as_the_gripper_lets_go_is_no_fallen_block():
+    film = Film().build(COLUMN[:3])
+    film.look(COLUMN[:3], held=COLUMN[3:])
+    assert film.look([*COLUMN, box(-150, 1)]) == F
+
+
+def test_a_swaying_tower_is_not_given_up_for_a_stack_of_spares():
+    film = Film().build(COLUMN[:3])
+    spares = [(x0 + 400, y0, x1 + 400, y1) for x0, y0, x1, y1 in COLUMN[:3]]
+    film.look(spares, moving=COLUMN[:3])
+    assert film.look([*COLUMN, *spares]) == F
+    assert len(film.reports) == 4
+
+
+def test_the_first_block_is_the_one_that_the_gripper_brought():
+    film = Film()
+    film.look([], held=COLUMN[:1])
+    film.look([COLUMN[0], box(200, 1), box(200, 2)])
+    assert [each.box for each in film.reports] == COLUMN[:1]
+
+
 def test_taking_a_finished_construction_down_is_no_collapse():
     film = Film(blocks=4).build(COLUMN)
     film.look(COLUMN, times=6)
