@@ -31,6 +31,10 @@ class Gripper:
     def brought(self, face: Box) -> bool:
         return among(face, [box for _, box in self._held if alike(face, box, SAME_SIZE)])
 
+    def busy(self, look: Detections) -> bool:
+        """Whether it holds a block, or has let go of one that is not still yet."""
+        return any(each.state != "still" and self.brought(each.face) for each in look.blocks)
+
     def dropped(self, block: Block, counted: list[Block], since: float, look: Detections) -> bool:
         """Whether it was let go on top of those that are counted, after `since`, and is lower down now."""
         if self.last_held <= since or self.brought(block.face):

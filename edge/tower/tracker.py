@@ -138,6 +138,9 @@ class Tower(Construction):
                 if block.layer > 1 and not any(below.sighting in unseen for below in block.supports)
             }
             new = [block for block in new if block in shown or self._gripper.brought(block.face)]
+        # The first block is the gripper's, and its shadow can make spares look new.
+        if self._looked and not counted and self._gripper.busy(look):
+            new = [block for block in new if self._gripper.brought(block.face)]
         placed_at = max((old.t for old in self.placements), default=inf)
         if any(self._gripper.dropped(block, counted, placed_at, look) for block in new):
             return self._collapse(look.t)

@@ -58,7 +58,9 @@ def _crop(
         )
     aim = rng.random(2) * new
     if len(blocks) and rng.random() < 0.8:
-        aim = blocks[rng.integers(len(blocks)), :2] * new / size + rng.uniform(-0.4, 0.4, 2) * crop
+        # The gripper is at the top, and most mistakes with it.
+        chosen = blocks[:, 1].argmin() if not photos and rng.random() < 0.5 else rng.integers(len(blocks))
+        aim = blocks[chosen, :2] * new / size + rng.uniform(-0.4, 0.4, 2) * crop
     left, top = np.clip(aim - crop / 2, 0, np.maximum(new - crop, 0)).astype(int).tolist()
     image = image[top : top + crop, left : left + crop]
     corners = blocks[:, :8] * np.tile(new / size, 4) - (left, top) * 4

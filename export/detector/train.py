@@ -3,6 +3,7 @@
 
 import shutil
 from functools import partial
+from itertools import product
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -114,10 +115,14 @@ def export(
 
 
 def golden_inputs(side: int) -> Tensors:
-    """A drawing of three blocks. Nobody's own photo travels with the bundle."""
-    image = Image.new("RGB", (side, side), (200, 205, 210))
-    for x, y in ((90, 180), (97, 140), (86, 100)):
-        ImageDraw.Draw(image).rectangle((x, y, x + 39, y + 39), (190, 120, 60), (90, 55, 30))
+    """A drawing, so that nobody's own photo travels with the bundle.
+
+    It is full of blocks. Distances are not trained where there are none, and there interpreters differ.
+    """
+    pen = ImageDraw.Draw(image := Image.new("RGB", (side, side), (200, 205, 210)))
+    for row, column in product(range(side // 37 + 1), range(side // 42)):
+        x, y = 42 * column + 5 * row % 9, side - 37 * (row + 1)
+        pen.rectangle((x, y, x + 36, y + 36), (190 - 9 * column, 120 + 7 * row, 60), (90, 55, 30))
     return _batch([image], side)
 
 

@@ -133,7 +133,7 @@ class Network(nn.Module):
             face, held = taught[picture, :4, cell].minimum(box), taught[picture, 4, cell].sigmoid()
         # IoU forgives a large block what it does not a small one. Millimetres are the same for both.
         edges = (heads["boxes"][picture, :, cell] - box).abs().mean() + 2 * (extra[:, :4] - face).abs().mean()
-        return stock.sum() + edges + 3 * functional.binary_cross_entropy_with_logits(extra[:, 4], held)
+        return stock.sum() + edges + 6 * functional.binary_cross_entropy_with_logits(extra[:, 4], held)
 
 
 class RawHeads(nn.Module):

@@ -23,14 +23,19 @@ _SEEN = 0.35
 def tower_picture(size: tuple[int, int], rng: np.random.Generator) -> Picture:
     """Some stage of some construction, anywhere in the picture and at any size that fits."""
     shape = list(SHAPES.values())[rng.choice(len(SHAPES), p=[0.25, 0.2, 0.15, 0.4])]
-    blocks = build(shape, rng.uniform(0.3, 7), rng).blocks[: rng.integers(1, 14)]
+    blocks = build(shape, rng.uniform(0.3, 7), rng).blocks[: rng.integers(1, rng.choice([5, 14, 14]))]
     top = len(blocks) - 1
     if fallen := rng.random() < 0.1:
         blocks = rubble(blocks, rng)
     side = rng.choice([-1, 1])
     for _ in range(rng.integers(1, 4) * (rng.random() < 0.25)):  # spares
         edge = max(side * block.x for block in blocks) + BLOCK_MM * rng.uniform(1.2, 2)
-        blocks.append(Block(side * edge, 1, back=rng.normal(0, 30), turn=rng.normal(0, 0.2)))
+        spare = Block(side * edge, 1, back=rng.normal(0, 30), turn=rng.normal(0, 0.2))
+        for _ in range(rng.choice([1, 1, 2, 3])):  # behind each other, they look much like a stack
+            blocks.append(spare)
+            spare = Block(
+                spare.x + rng.normal(0, 10), 1, 0, spare.back + rng.uniform(52, 80), rng.normal(0, 0.2)
+            )
 
     aspect = 1.0 if rng.random() < 0.85 else rng.uniform(0.5, 1.2)
     left, right = (pick(block.x for block in blocks) / BLOCK_MM for pick in (min, max))
@@ -50,16 +55,19 @@ def tower_picture(size: tuple[int, int], rng: np.random.Generator) -> Picture:
         blocks = []
     solids = scene.stacked(blocks, aspect, askew=rng.choice([0.0, 1.0, 3.0]))
 
+    if blocks:
+        scene.confuse(solids[top].centre)
+
     arm: list[Solid] = []
     held = -1
-    if blocks and not fallen and rng.random() < 0.5:
+    if blocks and not fallen and rng.random() < 0.8:
         if rng.random() < 0.5:
             held, last = top, solids[top]
-            carried = np.array([rng.normal(0, 15), 0, rng.exponential(25)]) * (rng.random() < 0.4)
+            carried = np.array([rng.normal(0, 15), 0, rng.exponential(25)]) * (rng.random() < 0.25)
             solids[top] = Solid(last.centre + carried, last.half, last.finish, last.axes)
             arm = gripper(solids[top], 0, 0, rng)
         else:
-            arm = gripper(solids[top], rng.uniform(5, 18), rng.exponential(50) * (rng.random() < 0.75), rng)
+            arm = gripper(solids[top], rng.uniform(5, 18), rng.uniform(10, 130) * (rng.random() < 0.8), rng)
     hand = rng.uniform(0, 1, 2) * size if rng.random() < 0.15 else None
     image, truths = scene.draw(solids, tuple(arm), hand)
     return image, [

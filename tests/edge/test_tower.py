@@ -244,7 +244,8 @@ def test_a_swaying_tower_is_not_given_up_for_a_stack_of_spares():
 def test_the_first_block_is_the_one_that_the_gripper_brought():
     film = Film()
     film.look([], held=COLUMN[:1])
-    film.look([COLUMN[0], box(200, 1), box(200, 2)])
+    film.look([box(-200, 1)], moving=COLUMN[:1])
+    film.look([COLUMN[0], box(-200, 1), box(200, 1), box(200, 2)])
     assert [each.box for each in film.reports] == COLUMN[:1]
 
 

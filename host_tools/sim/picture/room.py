@@ -31,7 +31,7 @@ def empty_room(view: View, rng: np.random.Generator) -> Pixels:
     for _ in range(rng.integers(0, 5) * (rng.random() < 0.4)):
         _clutter(room, rng)
     for _ in range(rng.integers(1, 6) * (rng.random() < 0.6)):
-        _round_thing(room, view, rng)
+        round_thing(room, view, rng)
     return room
 
 
@@ -57,6 +57,15 @@ def dapple(size: tuple[int, int], rng: np.random.Generator) -> Pixels:
         soft = mask.filter(ImageFilter.BoxBlur(rng.uniform(0.002, 0.04) * size[0]))
         light = light * (1 - np.asarray(soft, np.float32) / 255)
     return (light[..., None] * rng.normal(1, 0.04, 3)).astype(np.float32)
+
+
+def shade(light: Pixels, near: Array, block_px: float, rng: np.random.Generator) -> None:
+    """The hard shadow of a hand or a gripper, across the blocks at a pixel."""
+    pen = ImageDraw.Draw(mask := Image.new("L", light.shape[1::-1]))
+    ends = near + rng.normal(0, 1.5 * block_px, (3, 2))
+    pen.line(ends.ravel().tolist(), int(rng.uniform(40, 130)), round(block_px * rng.uniform(0.2, 1.5)))
+    soft = mask.filter(ImageFilter.BoxBlur(0.1 * float(block_px) * rng.random() ** 2))
+    light *= 1 - np.asarray(soft, np.float32)[..., None] / 255
 
 
 def gripper(block: Solid, gap: float, rise: float, rng: np.random.Generator) -> list[Solid]:
@@ -131,8 +140,8 @@ def _clutter(canvas: Pixels, rng: np.random.Generator) -> None:
     _lay(canvas, mask, surfaces.colour(rng), rounded=short / 12 * (rng.random() < 0.3))
 
 
-def _round_thing(canvas: Pixels, view: View, rng: np.random.Generator) -> None:
-    """A can, a bottle or a ball on the table, of about a block's size."""
+def round_thing(canvas: Pixels, view: View, rng: np.random.Generator, near: Array | None = None) -> None:
+    """A can, a bottle or a ball of about a block's size: on the table, or with its top `near` a pixel."""
     radius = view.block_px * rng.uniform(0.3, 1.1)
     tall = radius * rng.uniform(1, 8) * (rng.random() < 0.8)
     # How round its top and its foot look.
@@ -141,8 +150,10 @@ def _round_thing(canvas: Pixels, view: View, rng: np.random.Generator) -> None:
         rng.uniform(0.15, 0.4) if tall else 1.0,
     )
     at_x, at_y = rng.uniform(0, view.size[0]), view.table_y - view.block_px * rng.uniform(0, 3)
+    if near is not None:
+        at_x, at_y = (near + rng.normal(0, 0.6 * view.block_px, 2) + (0, tall)).tolist()
     left, high = max(0, int(at_x - radius) - 1), max(0, int(at_y - tall - radius) - 1)
-    patch = canvas[high : max(0, int(at_y + radius) + 2), left : int(at_x + radius) + 2]
+    patch = canvas[high : max(0, int(at_y + radius) + 2), left : max(0, int(at_x + radius) + 2)]
     x = (left + np.arange(patch.shape[1]) + 0.5 - at_x) / radius
     y = (high + np.arange(patch.shape[0])[:, None] + 0.5 - at_y) / radius
     out = np.maximum(y, 0) / foot + np.minimum(y + tall / radius, 0) / top

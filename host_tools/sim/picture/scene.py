@@ -33,6 +33,14 @@ class Scene:
         self._noise = rng.uniform(0, 7) * (rng.random() < 0.8)
         self._finishes = _finishes(self._room.reshape(-1, 3)[::97].mean(0), rng.random() < mixed, rng)
 
+    def confuse(self, at: Array) -> None:
+        """Things behind a place, and a shadow over it. From some angle, either looks like one more block."""
+        near = self.view.project(at)
+        for _ in range(self._rng.integers(1, 3) * (self._rng.random() < 0.45)):
+            room.round_thing(self._room, self.view, self._rng, near - (0, self.view.block_px))
+        if self._rng.random() < 0.25:
+            room.shade(self._dapple, near, self.view.block_px, self._rng)
+
     def solid(self, number: int, centre: Array, half: Array, axes: Array) -> Solid:
         return Solid(centre, half, self._finishes[number % len(self._finishes)], axes)
 
