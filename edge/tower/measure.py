@@ -14,6 +14,7 @@ from edge.tower.lens import Lens
 _HELD = 0.3
 _CLEAR = 15.0  # an edge of so many grey levels counts in full
 _LEAN_DOUBT = 0.012
+_SIDE_SHOWS = 0.04  # of a block's width
 # A block's depth over the camera's distance, as a rule; and how firmly that is held to.
 _TOP_SLOPE, _PRIOR = 0.04, 100.0
 
@@ -33,7 +34,8 @@ def measure(
     guesses = np.concatenate([faces, np.column_stack([found[:, 0], faces[:, 1], found[:, 2], faces[:, 3]])])
     x, leans, contrast = sides(image, guesses)
     clear = np.minimum(contrast / _CLEAR, 1) ** 2
-    shift = (0.5 * clear * (x - guesses[:, [0, 2]]) + guesses[:, [0, 2]]).reshape(2, -1, 2).mean((0, 2))
+    edges = (0.5 * clear * (x - guesses[:, [0, 2]]) + guesses[:, [0, 2]]).reshape(2, -1, 2).mean(0)
+    shift = _middles(found, edges)
     width, count = faces[:, 2] - faces[:, 0], len(found)
     faces = np.column_stack([shift - width / 2, faces[:, 1], shift + width / 2, faces[:, 3]])
     lean = _upright(x[:count] / width.mean(), leans[:count], clear[:count])
@@ -44,6 +46,18 @@ def measure(
         Sighting(tuple(row[:4]), tuple(row[4:]), round(slope, 4), "held" if held > _HELD else "still")
         for row, slope, held in zip(rows, lean.tolist(), found[:, HELD].tolist(), strict=True)
     ]
+
+
+def _middles(found: Floats, edges: Floats) -> Floats:
+    """Of a stack that shows one of its sides, the other edge is the surer. Its blocks are all as wide."""
+    left, right = found[:, FACE].T[::2]
+    width, measured = right - left, edges[:, 1] - edges[:, 0]
+    stack = (abs(width - width[:, None]) < 0.15 * width[:, None]) & (
+        abs(left - left[:, None]) < 1.5 * width[:, None]
+    )
+    mean = stack / stack.sum(1, keepdims=True)
+    left_shows = np.tanh(mean @ ((left - found[:, 0]) - (found[:, 2] - right)) / (_SIDE_SHOWS * width))
+    return edges.mean(1) + left_shows * (measured - mean @ measured) / 4
 
 
 def _outlines(found: Floats) -> Floats:
