@@ -34,8 +34,8 @@ def measure(
     guesses = np.concatenate([faces, np.column_stack([found[:, 0], faces[:, 1], found[:, 2], faces[:, 3]])])
     x, leans, contrast = sides(image, guesses)
     clear = np.minimum(contrast / _CLEAR, 1) ** 2
-    edges = (0.5 * clear * (x - guesses[:, [0, 2]]) + guesses[:, [0, 2]]).reshape(2, -1, 2).mean(0)
-    shift = _middles(found, edges)
+    of_face, of_outline = (0.5 * clear * (x - guesses[:, [0, 2]]) + guesses[:, [0, 2]]).reshape(2, -1, 2)
+    shift = _middles(found, 0.3 * of_face + 0.7 * of_outline)
     width, count = faces[:, 2] - faces[:, 0], len(found)
     faces = np.column_stack([shift - width / 2, faces[:, 1], shift + width / 2, faces[:, 3]])
     lean = _upright(x[:count] / width.mean(), leans[:count], clear[:count])
