@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import count, islice
+from itertools import count, dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +37,9 @@ class DeviceSignals:
 
 
 def _count(path: Path, source: str) -> int:
-    return sum(len(event.rows) for event in _events(path, source) if isinstance(event, ev.Samples))
+    """From its first Stream on. Damage may have taken one, without which samples mean nothing."""
+    events = dropwhile(lambda event: not isinstance(event, ev.Stream), _events(path, source))
+    return sum(len(event.rows) for event in events if isinstance(event, ev.Samples))
 
 
 def _pieces(path: Path, source: str) -> Pieces:
@@ -75,9 +77,8 @@ def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock
 
 
 def _events(path: Path, source: str) -> Iterator[ev.Stream | ev.Delay | ev.Samples]:
-    """From its first Stream on. Damage may have taken one, without which counts mean nothing."""
-    begun, topics = False, {"/stream", "/delay", f"/{source}"}
+    topics = {"/stream", "/delay", f"/{source}"}
     for event in stored_events(path, topics.__contains__):
         assert isinstance(event, ev.Stream | ev.Delay | ev.Samples)
-        if event.source == source and (begun := begun or isinstance(event, ev.Stream)):
+        if event.source == source:
             yield event

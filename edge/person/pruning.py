@@ -1,7 +1,7 @@
 """Cuts a TFLite model down to some of its outputs. The interpreter would run every branch, wanted or not.
 
-It edits the FlatBuffer in place, as 32-bit words: TFLite's own schema classes would cost more memory than
-this saves. So it is only for files whose hash is known.
+It edits the FlatBuffer in place, as 32-bit words, so that the Pi need not unpack and rebuild the model.
+It checks nothing, and so is only for files whose hash is known.
 """
 
 from collections.abc import Sequence

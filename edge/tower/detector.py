@@ -86,7 +86,7 @@ def _followed_up(
     return found, confirmed
 
 
-def without_strays(found: Floats, known: Sequence[Box] = ()) -> Floats:
+def without_strays(found: Floats, known: Sequence[Box]) -> Floats:
     """Something that stands by itself has to look very much like a block, unless one was `known` there."""
     expected = (iou(found, np.reshape(known, (-1, 4))) > _VOTE_IOU).any(1)
     return found[(found[:, SCORE] > _SURE) | expected | (_near(found, found).sum(1) > 1)]

@@ -25,7 +25,8 @@ def founding(
     if not stacked and first_look:
         stacked = [block for block in new if block.layer > 2 and _even(with_supports([block]))]
     if brought:  # so any other stack is scenery that the gripper has uncovered
-        stacked = [block for block in stacked if block in group_of(brought[0], blocks)]
+        home = group_of(brought[0], blocks)
+        stacked = [block for block in stacked if block in home]
     if stacked:
         joining = with_supports(block for block in group_of(stacked[-1], blocks) if block in new)
         return [block for block in blocks if block in joining]

@@ -38,7 +38,8 @@ def camera_move(
     if not known or len(tried) < 2 or all(among(box, faces, 0.25) for box in known):
         return None
     if look.vacated is not None and not look.bumped:  # a fixed camera, which is seldom moved
-        if 2 * sum(among(box, [each.face for each in look.blocks], 0.25) for box in known) > len(known):
+        still_or_not = [each.face for each in look.blocks]
+        if 2 * sum(among(box, still_or_not, 0.25) for box in known) > len(known):
             return None
         faces = [block.face for block in arrived(in_view)]
     was_x, was_y = centre(known[0])

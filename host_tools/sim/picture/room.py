@@ -54,8 +54,7 @@ def dapple(size: tuple[int, int], rng: np.random.Generator) -> Pixels:
     if rng.random() < 0.3:
         pen = ImageDraw.Draw(mask := Image.new("L", size))
         pen.polygon((rng.uniform(-0.3, 1.3, (4, 2)) * size).ravel().tolist(), int(rng.uniform(30, 130)))
-        soft = mask.filter(ImageFilter.BoxBlur(rng.uniform(0.002, 0.04) * size[0]))
-        light = light * (1 - np.asarray(soft, np.float32) / 255)
+        light = light * _let_through(mask, rng.uniform(0.002, 0.04) * size[0])
     return (light[..., None] * rng.normal(1, 0.04, 3)).astype(np.float32)
 
 
@@ -64,8 +63,7 @@ def shade(light: Pixels, near: Array, block_px: float, rng: np.random.Generator)
     pen = ImageDraw.Draw(mask := Image.new("L", light.shape[1::-1]))
     ends = near + rng.normal(0, 1.5 * block_px, (3, 2))
     pen.line(ends.ravel().tolist(), int(rng.uniform(40, 130)), round(block_px * rng.uniform(0.2, 1.5)))
-    soft = mask.filter(ImageFilter.BoxBlur(0.1 * float(block_px) * rng.random() ** 2))
-    light *= 1 - np.asarray(soft, np.float32)[..., None] / 255
+    light *= _let_through(mask, 0.1 * block_px * rng.random() ** 2)[..., None]
 
 
 def gripper(block: Solid, gap: float, rise: float, rng: np.random.Generator) -> list[Solid]:
@@ -163,6 +161,10 @@ def round_thing(canvas: Pixels, view: View, rng: np.random.Generator, near: Arra
     lid = np.hypot(x, (y + tall / radius) / top) < (top < 1)
     lit = np.where(lid, rng.uniform(0.6, 1.3), shade)[..., None] * surfaces.vivid(rng)
     patch += ((1 - reach) * radius + 0.5).clip(0, 1)[..., None] * (lit - patch)
+
+
+def _let_through(shadow: Image.Image, soft: float) -> Pixels:
+    return 1 - np.asarray(shadow.filter(ImageFilter.BoxBlur(float(soft))), np.float32) / np.float32(255)
 
 
 def _sheet(canvas: Pixels) -> Image.Image:
