@@ -31,6 +31,7 @@ from edge.windows import EARLY_S, GRACE_S
 
 _WATCH_STEPS = 18  # about 2 s
 _SWITCH_S = 0.0005
+_MOST_READS = 20  # more than the kernel holds for us, and a flood cannot keep the cabinet waiting
 
 Wait = Callable[[list[int], float], list[int]]
 Part = TypeVar("Part", bound=Closable)
@@ -110,7 +111,7 @@ class Service:
 
         # None may be left unread when steps stop waiting, as after a stall, or when a pause begins or ends.
         if self.now() >= windower.next_step + GRACE_S or _any(pages, ready):
-            self._read_sensors(wait_readable(self.sensors.descriptors(), 0))
+            self._drain_sensors()
         elif near or _any(sensors, ready):
             self._read_sensors(ready)
         estimate = self._step() if near else None
@@ -129,6 +130,13 @@ class Service:
             # In a pause the body's signals go nowhere at all.
             if not (self.desk.paused and isinstance(event, Samples | Face | Pose)):
                 self._feed(event)
+
+    def _drain_sensors(self) -> None:
+        """A read gives only so much: of the board 2 s, and of Trigno less than one."""
+        for _ in range(_MOST_READS):
+            self._read_sensors(ready := wait_readable(self.sensors.descriptors(), 0))
+            if not ready:
+                return
 
     def _step(self) -> Estimate | None:
         tick = Tick(self.now())

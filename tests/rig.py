@@ -1,8 +1,10 @@
 """The service on a virtual clock, with the test playing the board and the cabinet."""
 
+import fcntl
 import os
 import select
 import struct
+import termios
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +18,9 @@ from host_tools.bench.links import greeting
 from host_tools.cell.cabinet import with_crc
 from host_tools.cell.terminal import Terminal
 from host_tools.sim.body import Body
+from tests.support import eventually
+
+TTY_BYTES = 4095  # what a terminal shows its reader at once; the rest waits behind
 
 
 class Rig:
@@ -61,9 +66,16 @@ class Rig:
                 round(65536 * (50 - us) / (100 + 2 * us)),
             )
             self.sent += 1
-        os.write(self.usb.far, out)
-        select.select([self.usb.near], [], [], 1 if out else 0)  # until the kernel has passed it on
+        self.send(out)
         return select.select(descriptors, [], [], 0)[0]
+
+    def send(self, data):
+        """Returns when the service could read it. The kernel passes it on from a worker, in real time."""
+        wanted = min(self.unread() + os.write(self.usb.far, data), TTY_BYTES)
+        eventually(lambda: self.unread() >= wanted, pause=1e-5)
+
+    def unread(self):
+        return struct.unpack("i", fcntl.ioctl(self.usb.near, termios.FIONREAD, bytes(4)))[0]
 
     def run(self, service, seconds):
         until, estimates = self.now + seconds, []

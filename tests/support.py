@@ -47,12 +47,12 @@ def copy_of_checkout(folder):
     return folder
 
 
-def eventually(probe, seconds=60):
+def eventually(probe, seconds=60, pause=0.02):
     """The first true thing that `probe` returns. The limit only ends a test that has failed."""
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
     return found
 
 

@@ -63,10 +63,11 @@ def test_it_wakes_a_few_times_a_step_and_is_never_late(running):
     assert max(late) < 0.018  # one of Trigno's frames
 
 
-def test_a_stall_masks_no_sensor_that_was_not_being_waited_for(running, trust):
+@pytest.mark.parametrize("seconds", [(0.2, 0.3, 0.4), (3.0,)], ids=["short", "more than one read"])
+def test_a_stall_masks_no_sensor_that_was_not_being_waited_for(running, trust, seconds):
     rig, service = running
     board, trigno = (set(service.sensors.by_name[name].descriptors()) for name in ("board", "trigno"))
-    stalls = [0.2, 0.3, 0.4]
+    stalls = list(seconds)
     rig.stall = lambda watched: stalls and trigno & {*watched} and not board & {*watched} and stalls.pop()
     estimates = rig.run(service, 6)
     assert (stalls, {each.sensors for each in estimates}) == ([], {("ecg", "emg", "gsr")})
