@@ -6,19 +6,26 @@ Most of their time is the device's own: a window to fill, a test signal to watch
 import os
 import shlex
 import shutil
+import subprocess
+import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
+from edge.errors import UserError
 from edge.models import SHIPPED
 from host_tools.bench import Rows
 from host_tools.bench.live import rig
-from host_tools.bench.timing import COTRUST, Cost, beside, cost_of, installed, row
+from host_tools.bench.timing import COTRUST, ENVIRONMENT, Cost, beside, cost_of, installed, row
+from host_tools.cell.cell import Cell
+from host_tools.cell.plan import Plan
 
 _SESSION_MB = 8
 
 
 def devices() -> Rows:
     yield row("demo, for one second", cost_of([*COTRUST, "demo", "--seconds", 1]))
+    yield "calibrate gsr, with hands that take no time", _calibrate_gsr(), "s"
     with rig(camera=True) as cell:
         folder = cell.site.parent
         # The network's time is left out.
@@ -40,6 +47,24 @@ def devices() -> Rows:
             yield row("dashboard", cotrust("dashboard"))
             for name in ("pptp", "trust"):
                 yield row(f"push, {name}, until it is running", cotrust("push", "pi", SHIPPED / name))
+
+
+def _calibrate_gsr() -> float:
+    with tempfile.TemporaryDirectory() as folder, Cell(Path(folder), Plan(poll=False)) as cell:
+        command = [*COTRUST, "calibrate", "gsr", "--config", str(cell.site), "--resistor", "100k"]
+        start, pipe = time.perf_counter(), subprocess.PIPE
+        with subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, env=ENVIRONMENT, text=True
+        ) as guide:
+            assert guide.stderr
+            prompts = (line for line in guide.stderr if "press Enter" in line)
+            for ohms, _ in zip((1e12, 1e5), prompts, strict=False):  # apart, and then with the resistor
+                cell.board.set(module={"ohms": ohms})
+                print(file=guide.stdin, flush=True)
+            guide.communicate()
+        if guide.returncode:
+            raise UserError("calibrate gsr failed in the virtual cell; try again on a less busy machine")
+        return time.perf_counter() - start
 
 
 def _pull(folder: Path, recordings: Path, cotrust: Callable[..., Cost]) -> Rows:

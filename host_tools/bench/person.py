@@ -1,6 +1,7 @@
 """What the camera on the operator adds to the running service. It needs the models of cotrust fetch."""
 
 import tempfile
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +10,14 @@ from PIL import Image
 from skimage import data
 
 from edge.errors import UserError
+from edge.person import networks
 from edge.service import Service
 from edge.site import DEFAULT_STATE, PERSON_MODELS, PersonSite
 from edge.site_file import read_site
 from host_tools.bench import Rows
 from host_tools.bench.latency import delays_of, open_session, run_for
 from host_tools.bench.live import WARM_UP_S
+from host_tools.bench.timing import COTRUST, Cost, cost_of, row
 from host_tools.bench.usage import cpu_s, memory_mb
 from host_tools.cell.plan import Plan
 from host_tools.cell.process import running_cell
@@ -32,6 +35,7 @@ def person(seconds: float) -> Rows:
     """A face and a body are in view all the time, which costs the most."""
     own = site_if_any(None)
     models = own.person_models if own else DEFAULT_STATE / PERSON_MODELS
+    yield row("fetch, but for the download", _fetch(models))
     spent = []
     with tempfile.TemporaryDirectory() as folder:
         portrait().save(Path(folder, "portrait.png"))
@@ -58,3 +62,11 @@ def person(seconds: float) -> Rows:
     cpu, memory = np.diff(spent, axis=0)[0]
     yield "face and pose at 5 Hz add", 100 * cpu / seconds, "% of a core"
     yield "and in peak memory", memory, "MB"
+
+
+def _fetch(models: Path) -> Cost:
+    with tempfile.TemporaryDirectory() as folder:
+        with zipfile.ZipFile(wheel := Path(folder, "models.whl"), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name in networks.SHA256:
+                archive.write(networks.checked(models, name), name)
+        return cost_of([*COTRUST, "fetch", "--wheel", wheel, "--out", folder])
