@@ -38,7 +38,7 @@ def detect(
     interest: Interest | None = None,
     known: Sequence[Box] = (),
 ) -> Floats:
-    """A row for each block. It looks at the whole picture, and then closer at the tallest stack.
+    """A row for each block. It looks at the whole picture, and then closer at the likeliest stacks.
 
     `interest` gives each box a worth, in layers, that is added to its stack's height. What is `known` from
     before is a candidate too, since faint seams can hide a stack from the first look.

@@ -21,7 +21,7 @@ SETTLE_S = 0.28
 _SOONEST_S, _LATEST_S = 0.18, 1.0
 _PIXELS = 6  # of the small copy, to be a change at all
 _FROZEN = 3  # frames alike to the last bit, which no sensor gives
-_REMEMBERED_S = 60.0
+_REMEMBERED_S, _LATELY_S = 60.0, 3.0
 # A calibration fits while blocks are this near to their size, and to upright.
 _SIZE, _LEAN = 0.08, 0.05
 
@@ -29,9 +29,10 @@ _SIZE, _LEAN = 0.08, 0.05
 @dataclass
 class _Known:
     sighting: Sighting
-    seen: float
+    seen: float  # by the detector
     picture: Small  # in which it was last seen
     earlier: list[Small]  # from before it was there
+    twice: bool = False  # once may be a mistake
 
 
 class Eye:
@@ -111,8 +112,8 @@ class Eye:
             return 2.5 * ((times > -inf) & (times >= times.max() - 0.5))
 
         found = measure(self._model, image, lens, interest, known)
-        found += self._overlooked(found, picture, scale) if self._fixed else []
-        blocks = [self._timed(each, scale, taken, image.width) for each in found]
+        overlooked = self._overlooked(found, picture, scale) if self._fixed else []
+        blocks = [self._timed(each, scale, taken, image.width) for each in [*found, *overlooked]]
         self._free = [each.box for each in blocks if each.state != "held" and among(each.box, self._held[1])]
         self._held = taken, [each.box for each in blocks if each.state == "held"]
         self.last = image, blocks
@@ -123,7 +124,13 @@ class Eye:
             bumped = int(np.count_nonzero(self._moved > then)) >= _PIXELS and glance.bumped(picture, before)
         if bumped:
             self._known, self._pictures = [], deque(maxlen=12)
-        vacated = self._remember(blocks, picture, scale, taken, fresh) if self._fixed else None
+        vacated = None
+        if self._fixed:
+            self._remember(blocks[: len(found)], picture, taken)
+            vacated, hidden = self._missing(blocks, picture, scale, taken)
+            # An arm in front of the blocks must not pass, later, for what is behind them.
+            if (fresh and hidden < 2) or not self._pictures:
+                self._pictures.append(picture)
         return Detections(
             taken, taken, blocks, vacated, bool(lens) and self._fits(blocks), bumped, bool(lens)
         )
@@ -134,7 +141,8 @@ class Eye:
         return [
             each.sighting
             for each in self._known
-            if not among(each.sighting.box, boxes)
+            if each.twice
+            and not among(each.sighting.box, boxes)
             and glance.unchanged(each.sighting.box, scale, picture, each.picture)
         ]
 
@@ -154,10 +162,7 @@ class Eye:
             state = "aside"
         return replace(sighting, state=state, still_s=round(still_s, 2))
 
-    def _remember(
-        self, blocks: list[Sighting], picture: Small, scale: float, taken: float, fresh: bool
-    ) -> list[Box]:
-        """Returns the faces of those that were there, and have truly gone."""
+    def _remember(self, blocks: list[Sighting], picture: Small, taken: float) -> None:
         boxes = [each.box for each in blocks]
         missing = [
             each
@@ -167,18 +172,25 @@ class Eye:
         kept = [each for each in self._known if among(each.sighting.box, boxes)]
         for block in (each for each in blocks if each.state in ("still", "aside")):
             if known := next((each for each in kept if among(block.box, [each.sighting.box])), None):
-                known.sighting, known.seen, known.picture = block, taken, picture
+                known.sighting, known.seen, known.picture, known.twice = block, taken, picture, True
             else:
                 kept.append(_Known(block, taken, picture, list(self._pictures)[::-3]))
         self._known = (kept + missing)[:200]
-        if fresh or not self._pictures:
-            self._pictures.append(picture)
-        return [
-            each.sighting.face
-            for each in missing
-            if self._moved[glance.area(each.sighting.box, scale)].max(initial=-inf) <= taken - SETTLE_S
-            and glance.vacated(each.sighting.box, scale, picture, each.picture, each.earlier)
-        ]
+
+    def _missing(
+        self, blocks: list[Sighting], picture: Small, scale: float, taken: float
+    ) -> tuple[list[Box], int]:
+        """The faces of those that were there and have truly gone, and how many others were there just now."""
+        boxes, vacated, hidden = [each.box for each in blocks], [], 0
+        for each in self._known:
+            if among(box := each.sighting.box, boxes):
+                continue
+            still = self._moved[glance.area(box, scale)].max(initial=-inf) <= taken - SETTLE_S
+            if still and glance.vacated(box, scale, picture, each.picture, each.earlier):
+                vacated.append(each.sighting.face)
+            else:
+                hidden += taken - each.seen < _LATELY_S
+        return vacated, hidden
 
     def _fits(self, blocks: list[Sighting]) -> bool:
         """Whether the calibration still holds, going by the topmost blocks, which are the construction's."""

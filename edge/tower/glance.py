@@ -101,7 +101,8 @@ def vacated(box: Box, scale: float, now: Small, last_seen: Small, earlier: list[
         return True
     x0, y0, x1, y1 = box
     beside = [(x0 + side * 0.9 * (x1 - x0), y0, x1 + side * 0.9 * (x1 - x0), y1) for side in (-1, 1)]
-    return _share(now, last_seen, inside, shadows=False) >= 0.3 and all(
+    # Unless what is behind it has been seen, that may well be a darker shade of the block.
+    return _share(now, last_seen, inside, shadows=not earlier) >= 0.3 and all(
         _share(now, last_seen, area(place, scale, -0.2)) < 0.25 for place in beside
     )
 

@@ -43,7 +43,7 @@ class Gripper:
         left, top, right, bottom = held
         return (
             among((left, bottom, right, 2 * bottom - top), [each.face for each in counted], 1.0)
-            and not among(held, [each.face for each in look.blocks])
+            and not among(held, [each.face for each in look.blocks if alike(each.face, held, SAME_SIZE)])
             and centre(block.face)[1] > bottom
             and block.sighting.still_s < look.t - t
             and alike(block.face, held, 0.6)

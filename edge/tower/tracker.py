@@ -85,7 +85,9 @@ class Tower(Construction):
         still = [each for each in look.blocks if each.state == "still"]
         self.in_view = survey(still, self._block_mm, look.metric)
         faces = [block.face for block in self.in_view]
-        self._gripper.see(look, like=faces_of(self.placements)[-1:] if self._gripped else [])
+        # A block or two that nobody was seen to bring may be scenery, of any size.
+        sure = self._gripped or len(self.placements) > 2
+        self._gripper.see(look, like=faces_of(self.placements)[-1:] if sure else [])
         if (
             self._vanished
             and 2 * sum(among(box, faces) for box in self._last_seen) > len(self._last_seen) > 1

@@ -10,13 +10,21 @@ from edge import bundle
 from edge.events import Detections, Settings, Tick
 from edge.tower import glance
 from edge.tower.eye import Eye
+from edge.tower.measure import measure
 from edge.windows import Windower
 from host_tools.bench import tower as bench
 from host_tools.cell.camera import VIEW
 from host_tools.sim.construction import Block
+from tests import pictures
 from tests.pictures import noisy, picture
 
 BLOCKS = [Block(0, 1), Block(4, 2), Block(1, 3)]
+
+
+@pytest.fixture(autouse=True)
+def same_noise(monkeypatch):
+    """Whichever tests have run before."""
+    monkeypatch.setattr(pictures, "NOISE", np.random.default_rng(0))
 
 
 class Watch:
@@ -61,6 +69,16 @@ def test_a_block_in_the_gripper_and_an_arm_in_the_way_change_nothing():
     assert watch.show(picture([*BLOCKS, Block(3, 4)]))[3] == pytest.approx(20.3, abs=3)
 
 
+def test_an_arm_that_comes_back_is_not_taken_for_the_wall_behind_a_block():
+    watch, four = Watch(), picture([*BLOCKS, Block(3, 4)])
+    foot = max(block.box[1] for block in watch.looks[-1].blocks)
+    arm = picture(BLOCKS)
+    arm.paste((150, 110, 90), (100, 60, arm.width, round(foot)))
+    for image in (arm, four, arm):
+        watch.show(image, 1.5)
+    assert not any(look.vacated for look in watch.looks)
+
+
 @pytest.mark.parametrize(
     ("said", "spoil"),
     [
@@ -87,9 +105,31 @@ def test_a_bumped_camera_is_noticed_and_loses_nothing():
 
 def test_blocks_that_the_detector_overlooks_stay_while_they_look_the_same(monkeypatch):
     watch = Watch()
+    watch.show(picture(BLOCKS), 1)  # for a second look at the top one
     monkeypatch.setattr("edge.tower.eye.measure", lambda *_: [])
     assert watch.show(picture(BLOCKS), 7) == stands()
     assert watch.show(picture([]), 3) == [-1] * 4
+
+
+def test_a_block_that_the_detector_made_up_once_is_not_kept(monkeypatch):
+    def once(*given):
+        monkeypatch.setattr("edge.tower.eye.measure", measure)
+        top = min(found := measure(*given), key=lambda each: each.face[1])
+        left, upper, right, lower = top.face
+        above = left, 2 * upper - lower, right, upper
+        return [*found, replace(top, box=above, face=above)]
+
+    watch = Watch()
+    monkeypatch.setattr("edge.tower.eye.measure", once)
+    watch.looks = []
+    assert watch.show(picture(BLOCKS), 8) is None
+    assert [len(look.blocks) for look in watch.looks[:3]] == [4, 3, 3]
+
+
+def test_a_white_block_that_stood_from_the_start_leaves_a_grey_wall_and_no_shadow():
+    wall = np.full((3, 120, 160), (130,), np.int16)
+    (stood := wall.copy())[:, 60:80, 60:80] = 225
+    assert glance.vacated((60, 60, 80, 80), 1, wall, stood, [])
 
 
 def test_a_shadow_on_a_block_is_not_its_going():

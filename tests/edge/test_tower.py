@@ -233,6 +233,32 @@ def test_something_that_shows_as_the_gripper_lets_go_is_no_fallen_block():
     assert film.look([*COLUMN, box(-150, 1)]) == F
 
 
+def scaled(face, share):
+    left, _, right, bottom = face
+    middle, width = (left + right) / 2, (right - left) * share
+    return (middle - width / 2, bottom - width, middle + width / 2, bottom)
+
+
+@pytest.mark.parametrize("x_mm", [60, 120])
+def test_the_gap_between_the_fingers_hides_no_dropped_block(x_mm):
+    film = Film().build(COLUMN[:3])
+    film.look(COLUMN[:3], held=COLUMN[3:])
+    assert film.look([*COLUMN[:3], box(x_mm, 1)], moving=[scaled(COLUMN[3], 0.7)])[-1] == -2
+
+
+@pytest.mark.parametrize(
+    ("held", "then"),
+    [(scaled(COLUMN[3], 0.7), box(200, 1)), (scaled(box(-200, 1), 1.3),) * 2],
+    ids=["a gap", "a larger thing"],
+)
+def test_what_is_no_block_does_nothing_to_a_tower_built_by_hand(held, then):
+    film = Film()
+    for count in (1, 2, 3, 3):
+        film.look(COLUMN[:count])
+    film.look(COLUMN[:3], held=[held])
+    assert film.look([*COLUMN[:3], then], times=3) == F[:3]
+
+
 def test_a_swaying_tower_is_not_given_up_for_a_stack_of_spares():
     film = Film().build(COLUMN[:3])
     spares = [(x0 + 400, y0, x1 + 400, y1) for x0, y0, x1, y1 in COLUMN[:3]]
