@@ -62,7 +62,8 @@ class Square:
         corners = self.to_picture(np.array([(0, 0), (1, 0), (0, 1), (1, 1)]))
         beyond = np.ceil([-corners.min(0), corners.max(0) - image.size]).clip(0, 4 * side).astype(int)
         if beyond.any() and not black:
-            image = Image.fromarray(np.pad(np.asarray(image), [*beyond.T[::-1], (0, 0)], "edge"))
+            colours = np.asarray(image)[..., :3]  # a fourth byte would be taken for alpha
+            image = Image.fromarray(np.pad(colours, [*beyond.T[::-1], (0, 0)], "edge"))
             corners += beyond[0]
         matrix = np.column_stack([*(corners[1:3] - corners[0]) / side, corners[0]]).ravel().tolist()
         square = image.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)

@@ -64,7 +64,9 @@ def test_a_pi_cameras_own_buffer_is_seen_the_same(models, area):
     picture = portrait().crop(area)
     seen = look(models, picture)
     assert seen[0].values
-    assert look(models, picture.convert("RGBX")) == seen
+    for padding in (0, 255):
+        buffer = np.pad(np.asarray(picture), [(0, 0), (0, 0), (0, 1)], constant_values=padding)
+        assert look(models, Image.frombuffer("RGBX", picture.size, buffer, "raw", "RGBX", 0, 1)) == seen
 
 
 def test_nobody_and_two_people_are_masked_with_advice(models):
