@@ -31,7 +31,7 @@ from edge.windows import EARLY_S, GRACE_S
 
 _WATCH_STEPS = 18  # about 2 s
 _SWITCH_S = 0.0005
-_MOST_READS = 20  # more than the kernel holds for us, and a flood cannot keep the cabinet waiting
+_MOST_READS = 40  # 30 s of Trigno's rows; a flood must not keep the cabinet waiting
 
 Wait = Callable[[list[int], float], list[int]]
 Part = TypeVar("Part", bound=Closable)

@@ -27,7 +27,7 @@ GRACE_S = 0.080
 # A source this far behind is not waited for.
 QUIET_S = 0.5
 # With a step and a poll on top, a lost camera shows at the cabinet within 0.5 s.
-CAMERA_QUIET_S = 0.26
+CAMERA_QUIET_S = 0.25
 # Longer than an arm takes to pass, a part of the tower that is out of sight may no longer be there.
 HIDDEN_S = 5.0
 # The last sample of a window can arrive this long before the window's end; there is no need to wait.
