@@ -38,6 +38,7 @@ class Rig:
         self.sent = 0
         self.silent = False
         self.flags = 0
+        self.disk = None  # the clock waits for this one
         self.person(4)
 
     def person(self, trust, seconds=120):
@@ -48,9 +49,12 @@ class Rig:
         )
 
     def service(self, **changes):
-        return Service(replace(self.site, **changes), lambda: self.now, self.wait)
+        service = Service(replace(self.site, **changes), lambda: self.now, self.wait)
+        self.disk = service.disk
+        return service
 
     def wait(self, descriptors, timeout):
+        eventually(lambda: not (self.disk and self.disk.backlog), pause=1e-4)
         self.now += min(timeout, 0.016) + 1e-6
         out, self.started = b"", None if self.silent else self.started  # unplugged, it forgets
         with suppress(BlockingIOError):

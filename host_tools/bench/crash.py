@@ -44,11 +44,13 @@ def lost_by_a_kill(site: Path, after: float) -> float:
         while (line := victim.stdout.readline()).startswith("synced"):
             synced.append(line)
         zero, name = line.rstrip("\n").split(" ", 1)
+        path = Path(name)
         time.sleep(after)
+        while not path.exists() and victim.poll() is None:  # a slow disk has nothing to open yet
+            time.sleep(0.05)
         victim.kill()
         killed = time.monotonic() - float(zero)
         synced += victim.stdout.readlines()
-    path = Path(name)
     said = list(map(str.split, synced))
     sizes = [int(size) for what, inode, size in said if (what, inode) == ("synced", str(path.stat().st_ino))]
     os.truncate(path, sizes[-1])

@@ -264,6 +264,7 @@ def test_a_disk_that_hangs_never_holds_up_the_loop(rig, monkeypatch):
     monkeypatch.setattr(recorder, "sync", lambda file: freed.wait(60))
     monkeypatch.setattr(disk, "_MOST_JOBS", 10)
     with rig.service() as service:
+        rig.disk = None
         begin(service)
         assert rig.run(service, 8)[-1].state == "calibrated"
         assert service.desk.recorder.trouble == "the disk is too slow"

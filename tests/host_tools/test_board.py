@@ -193,17 +193,17 @@ def test_erase_ends_their_session_in_the_running_service_and_the_board_is_not_le
             return command.returncode, command.stderr.read()
 
     with rig.service() as service:
-        begin(service, "Ana")
+        begin(service, "Ana B")  # which no random token can hold
         service.desk.act("next", {"turn": service.desk.turn, "anyway": True})
         assert "a session needs the board" in beside("calibrate", "gsr")[1]
         assert beside("erase", "Ben") == (0, "")
         assert service.desk.session
-        assert beside("erase", "ANA") == (0, "")
+        assert beside("erase", "ANA B") == (0, "")
         assert not service.desk.session
         assert not [
             path
             for path in rig.site.state.rglob("*")
-            if path.is_file() and (b"Ana" in path.read_bytes() or path.suffix == ".mcap")
+            if path.is_file() and (b"Ana B" in path.read_bytes() or path.suffix == ".mcap")
         ]
 
 

@@ -1,6 +1,7 @@
 """A study from start to report, in real Chromium, on the virtual cell."""
 
 import csv
+import json
 import shutil
 
 import pytest
@@ -71,8 +72,10 @@ def rate(page, title, value):
     expect(page.get_by_role("button", name="Done")).to_be_disabled()
     for question in page.locator("fieldset").all():
         press(question, str(value))
+    # The next sheet may follow at once, under the same heading.
+    done = page.get_by_role("button", name="Done").element_handle()
     press(page, "Done")
-    expect(page.get_by_role("heading", name=title)).to_be_hidden()
+    done.wait_for_element_state("hidden")
 
 
 def inked(page, canvas):
@@ -115,6 +118,7 @@ def test_a_whole_session_through_a_reload_and_a_crash_to_its_report(browser, sit
             assert desk.evaluate("document.documentElement.scrollWidth") <= width
         press(tablet, "Pause")
         expect(desk.locator("#level")).to_have_text("unknown")
+        eventually(lambda: json.loads((site.parent / "state/session.json").read_bytes())["paused"])
         service.kill()
         expect(desk.locator("#offline")).to_be_visible()
 
@@ -148,7 +152,8 @@ def test_a_whole_session_through_a_reload_and_a_crash_to_its_report(browser, sit
 
     (erased,) = json_lines("erase", OPERATOR.upper(), tmp_path, "--config", site, "--json", "--yes")
     assert len(erased["erased"]) == 4
-    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"onerror" in path.read_bytes()]
+    left = [path for path in tmp_path.rglob("*") if path.is_file() and path.stem != "camera"]  # the cell's
+    assert not [path for path in left if b"onerror" in path.read_bytes()]
 
 
 def test_after_a_power_cut_the_recording_opens_and_the_session_goes_on(site):
