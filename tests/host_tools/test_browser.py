@@ -100,14 +100,16 @@ def test_a_whole_session_through_a_reload_and_a_crash_to_its_report(browser, sit
 
         # With one tablet, the experimenter hands it over.
         press(desk, "Hand this screen over")
-        rate(desk.frame_locator("#sheet"), "Before the task", 2)
+        rate(desk.frame_locator("#sheet"), "Before the task", 5)
         press(desk, "Back to the dashboard")
-        expect(tablet.locator("main")).to_contain_text("Stack <b>three</b>.")
-        press(desk, "Start the task")
-        rate(tablet, trusting, 1)  # the camera sees each block, and the robot waits
+        # Here no robot is building, so it is the answer that is undone, however late.
+        expect(desk.get_by_role("button", name="Start the task")).to_be_visible()
         press(desk, "Undo")
         tablet.reload()
-        rate(tablet, trusting, 6)
+        rate(tablet, "Before the task", 2)
+        expect(tablet.locator("main")).to_contain_text("Stack <b>three</b>.")
+        press(desk, "Start the task")
+        rate(tablet, trusting, 6)  # the camera sees each block, and the robot waits
         expect(tablet.get_by_role("heading", name=trusting)).to_be_visible()
 
         for name in ("ecg", "gsr", "emg", "camera"):
