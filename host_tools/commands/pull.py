@@ -7,7 +7,7 @@ from collections import Counter
 from tqdm import tqdm
 
 from edge.errors import UserError
-from host_tools.remote.recordings import pull
+from host_tools.remote.pull import pull
 from host_tools.remote.ssh import connected
 
 
