@@ -1,8 +1,9 @@
 """A live recording's raw counts as signals, in units and on one clock."""
 
+from collections import Counter
 from collections.abc import Iterator
-from functools import cache, partial
-from itertools import count, dropwhile, islice
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,6 @@ class DeviceSignals:
 
     def __init__(self, path: Path, source: str) -> None:
         self._pieces = partial(_pieces, path, source)
-        self.count = cache(partial(_count, path, source))
         self._latest: tuple[int, tuple[Floats, Floats] | None] = -1, None
 
     def read(self, column: int) -> Pieces:
@@ -36,10 +36,13 @@ class DeviceSignals:
             yield piece[0], piece[1][:, column]
 
 
-def _count(path: Path, source: str) -> int:
-    """From its first Stream on. Damage may have taken one, without which samples mean nothing."""
-    events = dropwhile(lambda event: not isinstance(event, ev.Stream), _events(path, source))
-    return sum(len(event.rows) for event in events if isinstance(event, ev.Samples))
+def sample_counts(path: Path) -> Counter[str]:
+    """Of each device, in one pass."""
+    counts = Counter[str]()
+    for event in _events(path, *units.CHANNELS):
+        if isinstance(event, ev.Samples):
+            counts[event.source] += len(event.rows)
+    return counts
 
 
 def _pieces(path: Path, source: str) -> Pieces:
@@ -76,9 +79,12 @@ def _stretches(path: Path, source: str) -> Iterator[tuple[ev.Stream, DeviceClock
         yield *device, runs
 
 
-def _events(path: Path, source: str) -> Iterator[ev.Stream | ev.Delay | ev.Samples]:
-    topics = {"/stream", "/delay", f"/{source}"}
+def _events(path: Path, *sources: str) -> Iterator[ev.Stream | ev.Delay | ev.Samples]:
+    """From each one's first Stream on. Damage may have taken one, without which samples mean nothing."""
+    topics, begun = {"/stream", "/delay", *(f"/{source}" for source in sources)}, set[str]()
     for event in stored_events(path, topics.__contains__):
         assert isinstance(event, ev.Stream | ev.Delay | ev.Samples)
-        if event.source == source:
+        if isinstance(event, ev.Stream) and event.source in sources:
+            begun.add(event.source)
+        if event.source in begun:
             yield event

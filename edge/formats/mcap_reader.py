@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from edge import events as ev
 from edge.errors import UserError
 from edge.formats import csv_marks
 from edge.formats import mcap_codec as codec
-from edge.formats.device_times import DeviceSignals
+from edge.formats.device_times import DeviceSignals, sample_counts
 from edge.formats.mcap_file import read_about, settings_and_events, stored_events
 from edge.formats.paths import corrections_of
 from edge.formats.recording import UNITS, Channel, Mark, Pieces, Recording, Run, Streamed, channel_name
@@ -74,6 +74,11 @@ def read(path: Path) -> Stored:
             codec.SENT,
         )
 
+    counted = cache(partial(sample_counts, path))
+
+    def count(source: str) -> int:
+        return counted()[source]
+
     readers: dict[str, Callable[[], Pieces]] = {}
     counts: dict[str, Callable[[], int]] = {}
     gaps: dict[str, list[float]] = {}
@@ -93,7 +98,7 @@ def read(path: Path) -> Stored:
                 signals = DeviceSignals(path, event.source)
                 for column, role in enumerate(units.CHANNELS[event.source]):
                     rates.setdefault(role, event.rate)
-                    readers[role], counts[role] = partial(signals.read, column), signals.count
+                    readers[role], counts[role] = partial(signals.read, column), partial(count, event.source)
             case ev.Rating():
                 ratings[(event.kind, event.task, event.step) if event.step and event.task else id(event)] = (
                     event
