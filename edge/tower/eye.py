@@ -12,7 +12,7 @@ from edge.events import Box, Detections, Floats, Frame, Sighting
 from edge.runtime import Model
 from edge.tower import glance
 from edge.tower.geometry import among
-from edge.tower.glance import Small
+from edge.tower.glance import Kept, Small
 from edge.tower.lens import Lens
 from edge.tower.measure import measure
 
@@ -30,8 +30,8 @@ _SIZE, _LEAN = 0.08, 0.05
 class _Known:
     sighting: Sighting
     seen: float  # by the detector
-    picture: Small  # in which it was last seen
-    earlier: list[Small]  # from before it was there
+    picture: Kept  # in which it was last seen
+    earlier: list[Kept]  # from before it was there
     twice: bool = False  # once may be a mistake
 
 
@@ -61,7 +61,7 @@ class Eye:
         self._held: tuple[float, list[Box]] = -inf, []
         self._free: list[Box] = []  # let go at the last look
         self._known: list[_Known] = []
-        self._pictures: deque[Small] = deque(maxlen=12)
+        self._pictures: deque[Kept] = deque(maxlen=12)
         self._at_rest = inf, picture  # the last picture in which nothing moved, and when
 
     def watch(self, image: Image.Image, taken: float) -> Frame | Detections | None:
@@ -126,11 +126,11 @@ class Eye:
             self._known, self._pictures = [], deque(maxlen=12)
         vacated = None
         if self._fixed:
-            self._remember(blocks[: len(found)], picture, taken)
+            self._remember(blocks[: len(found)], kept := picture.astype(np.uint8), taken)
             vacated, hidden = self._missing(blocks, picture, scale, taken)
             # An arm in front of the blocks must not pass, later, for what is behind them.
             if (fresh and hidden < 2) or not self._pictures:
-                self._pictures.append(picture)
+                self._pictures.append(kept)
         return Detections(
             taken, taken, blocks, vacated, bool(lens) and self._fits(blocks), bumped, bool(lens)
         )
@@ -162,7 +162,7 @@ class Eye:
             state = "aside"
         return replace(sighting, state=state, still_s=round(still_s, 2))
 
-    def _remember(self, blocks: list[Sighting], picture: Small, taken: float) -> None:
+    def _remember(self, blocks: list[Sighting], picture: Kept, taken: float) -> None:
         boxes = [each.box for each in blocks]
         missing = [
             each

@@ -7,6 +7,7 @@ from PIL import Image
 from edge.events import Box
 
 Small = NDArray[np.int16]
+Kept = NDArray[np.uint8]  # a small copy in half the room, for those that are remembered by the dozen
 WIDTH = 160
 _DARK = 24  # of 255
 _CHANGE = 14
@@ -84,12 +85,12 @@ def area(box: Box, scale: float, margin: float = 0.0) -> tuple[slice, slice]:
     return slice(top, max(top + 1, round(y1 + dy))), slice(left, max(left + 1, round(x1 + dx)))
 
 
-def unchanged(box: Box, scale: float, now: Small, before: Small) -> bool:
+def unchanged(box: Box, scale: float, now: Small, before: Kept) -> bool:
     """Whether a block's place, with its edges, looks just as it did."""
     return _share(now, before, area(box, scale, 0.1)) < 0.05
 
 
-def vacated(box: Box, scale: float, now: Small, last_seen: Small, earlier: list[Small]) -> bool:
+def vacated(box: Box, scale: float, now: Small, last_seen: Kept, earlier: list[Kept]) -> bool:
     """Whether a block that is not found has truly gone.
 
     Whatever hides it is wider than it is, and hides some of what was beside it too. A shadow need not.
@@ -107,7 +108,7 @@ def vacated(box: Box, scale: float, now: Small, last_seen: Small, earlier: list[
     )
 
 
-def _share(now: Small, before: Small, where: tuple[slice, slice], shadows: bool = True) -> float:
+def _share(now: Small, before: Kept, where: tuple[slice, slice], shadows: bool = True) -> float:
     """Of the pixels there, those that have changed. Without `shadows`, not those that are only darker."""
     one, other = now[:, *where], before[:, *where]
     light = 1.0 if shadows else (one.sum(0) / (other.sum(0) + 1)).clip(0.4, 1)
